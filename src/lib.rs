@@ -1,0 +1,1 @@
+//! Hardware performance counters, with a verdict on every number.

@@ -1,0 +1,3 @@
+//! The `truecount` program.
+
+fn main() {}
