@@ -1,1 +1,11 @@
 //! Hardware performance counters, with a verdict on every number.
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod event;
+mod linux;
+mod machine;
+mod model;
+#[cfg(feature = "cli")]
+mod render;

@@ -1,0 +1,158 @@
+//! A machine as a value: its CPU, PMUs, topology and kernel settings.
+//!
+//! Facts come from a [`Source`] on first use and are then remembered, so a command pays only for
+//! what it asks about. A fact that cannot be read is unknown, never `false`.
+
+mod cpu;
+mod description;
+mod kernel;
+mod pmu;
+mod topology;
+
+use std::cell::OnceCell;
+
+pub(crate) use cpu::{Cpu, Identity};
+pub(crate) use description::{Description, PmuDescription};
+pub(crate) use kernel::{Kernel, KernelVersion};
+pub(crate) use pmu::{Alias, Field, Pmu};
+pub(crate) use topology::{Cache, Location, Topology};
+
+use crate::model::MachineSummary;
+
+/// Where the facts come from: the running system, or a [`Description`] of another one.
+pub(crate) trait Source {
+    fn cpu(&self) -> Cpu;
+    fn kernel(&self) -> Kernel;
+    fn topology(&self) -> Topology;
+    /// Every PMU's name, with instances in numerical order.
+    fn pmu_names(&self) -> Vec<String>;
+    /// Whether this PMU is a CPU's own. Much cheaper than [`Source::pmu`].
+    fn is_core(&self, pmu: &str) -> bool;
+    fn pmu(&self, name: &str) -> Option<Pmu>;
+    /// The fields in a PMU's `format` folder.
+    fn fields(&self, pmu: &str) -> Vec<Field>;
+    /// The names in a PMU's `events` folder, without the `.scale`-like companions.
+    fn alias_names(&self, pmu: &str) -> Vec<String>;
+    fn alias(&self, pmu: &str, name: &str) -> Option<Alias>;
+    /// The tracepoint systems, or with `system` the tracepoints in one. An error says why
+    /// tracefs cannot be read; a system that does not exist is empty.
+    fn tracepoint_names(&self, system: Option<&str>) -> Result<Vec<String>, String>;
+    fn tracepoint_id(&self, system: &str, name: &str) -> Result<Option<u64>, String>;
+    /// The environment variables that stand in for the real machine, as `NAME=value`.
+    fn overrides(&self) -> Vec<String>;
+}
+
+pub(crate) struct Machine {
+    source: Box<dyn Source + Send>,
+    cpu: OnceCell<Cpu>,
+    kernel: OnceCell<Kernel>,
+    topology: OnceCell<Topology>,
+    pmus: OnceCell<Vec<PmuSlot>>,
+    core_pmus: OnceCell<Vec<Pmu>>,
+}
+
+struct PmuSlot {
+    name: String,
+    pmu: OnceCell<Option<Pmu>>,
+    fields: OnceCell<Vec<Field>>,
+    alias_names: OnceCell<Vec<String>>,
+}
+
+impl Machine {
+    pub fn new(source: impl Source + Send + 'static) -> Self {
+        Self {
+            source: Box::new(source),
+            cpu: OnceCell::new(),
+            kernel: OnceCell::new(),
+            topology: OnceCell::new(),
+            pmus: OnceCell::new(),
+            core_pmus: OnceCell::new(),
+        }
+    }
+
+    pub fn cpu(&self) -> &Cpu {
+        self.cpu.get_or_init(|| self.source.cpu())
+    }
+
+    pub fn kernel(&self) -> &Kernel {
+        self.kernel.get_or_init(|| self.source.kernel())
+    }
+
+    pub fn topology(&self) -> &Topology {
+        self.topology.get_or_init(|| self.source.topology())
+    }
+
+    pub fn pmu_names(&self) -> impl Iterator<Item = &str> {
+        self.slots().iter().map(|slot| slot.name.as_str())
+    }
+
+    pub fn pmu(&self, name: &str) -> Option<&Pmu> {
+        self.slot(name)?.pmu.get_or_init(|| self.source.pmu(name)).as_ref()
+    }
+
+    /// One PMU for each core type, or none if the machine shows no hardware counters.
+    pub fn core_pmus(&self) -> &[Pmu] {
+        self.core_pmus.get_or_init(|| {
+            let names = self.pmu_names().filter(|name| self.source.is_core(name));
+            names.filter_map(|name| self.pmu(name).cloned()).collect()
+        })
+    }
+
+    pub fn fields(&self, pmu: &str) -> &[Field] {
+        self.slot(pmu).map_or(&[], |slot| slot.fields.get_or_init(|| self.source.fields(pmu)))
+    }
+
+    pub fn alias_names(&self, pmu: &str) -> &[String] {
+        self.slot(pmu)
+            .map_or(&[], |slot| slot.alias_names.get_or_init(|| self.source.alias_names(pmu)))
+    }
+
+    /// A PMU's own event of this name, in any letter case.
+    pub fn alias(&self, pmu: &str, name: &str) -> Option<Alias> {
+        let name = self.alias_names(pmu).iter().find(|known| known.eq_ignore_ascii_case(name))?;
+        self.source.alias(pmu, name)
+    }
+
+    /// See [`Source::tracepoint_names`].
+    pub fn tracepoint_names(&self, system: Option<&str>) -> Result<Vec<String>, String> {
+        self.source.tracepoint_names(system)
+    }
+
+    pub fn tracepoint_id(&self, system: &str, name: &str) -> Result<Option<u64>, String> {
+        self.source.tracepoint_id(system, name)
+    }
+
+    pub fn overrides(&self) -> Vec<String> {
+        self.source.overrides()
+    }
+
+    pub fn summary(&self) -> MachineSummary {
+        let (cpu, kernel) = (self.cpu(), self.kernel());
+        MachineSummary {
+            cpu: cpu.identities.first().map(Identity::to_string),
+            cpu_name: cpu.name.clone(),
+            microcode: cpu.microcode.map(|revision| format!("{revision:#x}")),
+            kernel: kernel.release.clone(),
+            hypervisor: cpu.hypervisor.clone(),
+            smt: kernel.smt,
+            nmi_watchdog: kernel.nmi_watchdog,
+            overrides: self.overrides(),
+        }
+    }
+
+    fn slots(&self) -> &[PmuSlot] {
+        self.pmus.get_or_init(|| {
+            let slot = |name| PmuSlot {
+                name,
+                pmu: OnceCell::new(),
+                fields: OnceCell::new(),
+                alias_names: OnceCell::new(),
+            };
+            self.source.pmu_names().into_iter().map(slot).collect()
+        })
+    }
+
+    fn slot(&self, name: &str) -> Option<&PmuSlot> {
+        self.slots().iter().find(|slot| slot.name == name)
+    }
+}

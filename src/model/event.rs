@@ -1,0 +1,122 @@
+//! An event after its spelling has been resolved against a machine.
+
+use super::{Attr, CpuSet, Modes, PmuType};
+
+/// Events that were written in one pair of braces, or a single event.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Group {
+    pub events: Vec<Event>,
+    /// `:W`: the user expects the group to be split if it does not fit.
+    pub weak: bool,
+}
+
+/// One row of a report.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Event {
+    /// As the user spelled it, or its `name=` term.
+    pub name: String,
+    pub kind: EventKind,
+    /// Multiplies the raw count to give `unit`.
+    pub scale: Option<f64>,
+    pub unit: Option<String>,
+    /// The counter holds a level, such as cache occupancy. It is never summed over time.
+    pub snapshot: bool,
+    /// Written as a number (`rNNN`, `event=`, `config=`), so nothing vouches that it exists.
+    pub raw_code: bool,
+    /// The user chose the privilege levels, so we may not narrow them to get permission.
+    pub explicit_modes: bool,
+    /// `--filter`, for tracepoints.
+    pub filter: Option<String>,
+    /// `-G` or `--for-each-cgroup`: the event is counted once in each of these.
+    pub cgroups: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum EventKind {
+    /// One encoding for each core type or uncore instance that counts it. Their counts add up.
+    Counter(Vec<Encoding>),
+    /// A time that we read ourselves.
+    Tool(Tool),
+    /// A tracepoint whose id cannot be looked up, and why.
+    NoTracefs(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tool {
+    Duration,
+    UserTime,
+    SystemTime,
+}
+
+/// An event as one PMU instance knows it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Encoding {
+    /// The PMU's sysfs name. A generic event on a machine with no core PMU has `cpu`.
+    pub pmu: String,
+    pub kind: PmuKind,
+    pub attr: Attr,
+    /// Where it can count: one core type's CPUs on a machine that has several, or an uncore
+    /// PMU's `cpumask`. `None` is everywhere.
+    pub cpus: Option<CpuSet>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum PmuKind {
+    /// A CPU's own counters.
+    Core,
+    /// Counted by the kernel, so never short of counters.
+    Software,
+    Tracepoint,
+    Breakpoint,
+    /// Has a `cpumask`: it counts for a whole socket or device, and cannot follow a task.
+    Uncore,
+    /// Any other PMU that can follow a task, such as `msr`.
+    Other,
+}
+
+impl Event {
+    pub fn new(name: impl Into<String>, kind: EventKind) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            scale: None,
+            unit: None,
+            snapshot: false,
+            raw_code: false,
+            explicit_modes: false,
+            filter: None,
+            cgroups: Vec::new(),
+        }
+    }
+
+    pub fn encodings(&self) -> &[Encoding] {
+        match &self.kind {
+            EventKind::Counter(encodings) => encodings,
+            _ => &[],
+        }
+    }
+
+    pub fn encodings_mut(&mut self) -> &mut [Encoding] {
+        match &mut self.kind {
+            EventKind::Counter(encodings) => encodings,
+            _ => &mut [],
+        }
+    }
+
+    pub fn pmu_kind(&self) -> Option<PmuKind> {
+        self.encodings().first().map(|encoding| encoding.kind)
+    }
+
+    pub fn modes(&self) -> Modes {
+        self.encodings().first().map(|encoding| encoding.attr.modes).unwrap_or_default()
+    }
+
+    /// See [`Attr::generic`]. An uncore PMU has no generic events, whatever its type number.
+    pub fn generic(&self) -> Option<(PmuType, u64)> {
+        let encoding = self.encodings().first()?;
+        encoding
+            .attr
+            .generic()
+            .filter(|_| matches!(encoding.kind, PmuKind::Core | PmuKind::Software))
+    }
+}

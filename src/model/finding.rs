@@ -1,0 +1,113 @@
+//! Something that a reader of the numbers should know, with what to do about it.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+/// A finding's stable name. `docs/findings.md` has a section for each.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct FindingId(Cow<'static, str>);
+
+macro_rules! finding_ids {
+    ($($name:ident = $id:literal,)*) => {
+        impl FindingId {
+            $(pub const $name: Self = Self(Cow::Borrowed($id));)*
+            #[cfg(test)]
+            pub const ALL: &[&str] = &[$($id),*];
+        }
+    };
+}
+
+finding_ids! {
+    CONTROL_IGNORED = "control-ignored",
+    COUNTER_CONFLICT = "counter-conflict",
+    COUNTER_NOT_COUNTING = "counter-not-counting",
+    CPU_OFFLINE = "cpu-offline",
+    DESCENDANTS_REMAIN = "descendants-remain",
+    FILE_LIMIT = "file-limit",
+    HYBRID_SCALING = "hybrid-scaling",
+    IDLE = "idle",
+    MACHINE_OVERRIDE = "machine-override",
+    MULTIPLEXED = "multiplexed",
+    NEVER_ENABLED = "never-enabled",
+    NEVER_RAN = "never-ran",
+    NO_PMU = "no-pmu",
+    NOT_PRECISE = "not-precise",
+    PERMISSION = "permission",
+    SETUID_EXEC = "setuid-exec",
+    STEAL_TIME = "steal-time",
+    SYSTEM_WIDE = "system-wide",
+    THREADS_RACED = "threads-raced",
+    UNCOUNTED_TIME = "uncounted-time",
+    UNSUPPORTED = "unsupported",
+    USER_ONLY = "user-only",
+}
+
+impl fmt::Display for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Finding {
+    pub id: FindingId,
+    pub severity: Severity,
+    /// The events it concerns, as their rows spell them.
+    pub events: Vec<String>,
+    /// What is wrong: one clause or more, lower case, with no final full stop.
+    pub message: String,
+    /// What to do.
+    pub advice: Option<String>,
+    /// The document or the source file that says so.
+    pub source: Option<String>,
+}
+
+impl Finding {
+    pub fn new(severity: Severity, id: FindingId, message: impl Into<String>) -> Self {
+        Self {
+            id,
+            severity,
+            events: Vec::new(),
+            message: message.into(),
+            advice: None,
+            source: None,
+        }
+    }
+
+    pub fn warning(id: FindingId, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, id, message)
+    }
+
+    pub fn note(id: FindingId, message: impl Into<String>) -> Self {
+        Self::new(Severity::Note, id, message)
+    }
+
+    pub fn advice(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+
+    pub fn source(self, source: impl Into<String>) -> Self {
+        Self { source: Some(source.into()), ..self }
+    }
+}

@@ -1,0 +1,25 @@
+//! The values that pass between stages. This folder imports no other.
+
+mod attr;
+mod cpu_set;
+mod event;
+mod finding;
+mod number;
+mod place;
+mod readings;
+mod refusal;
+mod report;
+mod stat_report;
+mod verdict;
+
+pub(crate) use attr::{Attr, Modes, PmuType, hardware, software};
+pub(crate) use cpu_set::{CpuId, CpuSet};
+pub(crate) use event::{Encoding, Event, EventKind, Group, PmuKind, Tool};
+pub(crate) use finding::{Finding, FindingId, Severity};
+pub(crate) use number::Number;
+pub(crate) use place::{Place, Scope, Split};
+pub(crate) use readings::{Count, Incident, Reading, Readings, Reason, Row, Subject, Times};
+pub(crate) use refusal::{Cause, Denial, Refusal};
+pub(crate) use report::{MachineSummary, Report};
+pub(crate) use stat_report::{CountRow, Figure, Metric, MetricPart, Part, StatBody};
+pub(crate) use verdict::Verdict;

@@ -1,0 +1,124 @@
+//! What was counted, and what happened meanwhile, before anything has been judged.
+//!
+//! A missing number is never zero, and an estimate never looks like a count.
+
+use super::{CpuSet, Event, Number, Place, Refusal};
+
+/// What one or more counters delivered over one stretch of time, in the event's unit.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Count {
+    /// The event held a counter the whole time it was enabled.
+    Full(Number),
+    /// The event held a counter for this share of the time, so its total is an extrapolation.
+    Scaled { estimate: Number, share: f64 },
+    /// There is no number, for this reason.
+    Missing(Reason),
+}
+
+impl Count {
+    pub fn value(&self) -> Option<Number> {
+        match self {
+            Self::Full(value) | Self::Scaled { estimate: value, .. } => Some(*value),
+            Self::Missing(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Reason {
+    Refused(Refusal),
+    /// It was enabled, and never got a counter.
+    NeverRan,
+    /// It was pinned, found no counter, and was put in the error state.
+    Evicted,
+    /// Counting was never turned on.
+    NeverEnabled,
+    /// The kernel ended the count when the command gained privileges.
+    Setuid,
+    /// Nothing was measured, because the run could not start.
+    NotRun,
+}
+
+/// Nanoseconds, summed over the counters behind a reading.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Times {
+    pub enabled: u64,
+    pub running: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reading {
+    pub count: Count,
+    /// What the counters held, before any scaling.
+    pub raw: Option<Number>,
+    pub times: Option<Times>,
+    /// Time that the task spent on core types which this event does not cover.
+    pub elsewhere: u64,
+    /// How many counters were added up.
+    pub counters: usize,
+    /// Over repeated runs, the standard error of the mean as a fraction of it.
+    pub spread: Option<f64>,
+}
+
+impl Reading {
+    pub fn of(count: Count) -> Self {
+        Self { count, raw: None, times: None, elsewhere: 0, counters: 0, spread: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Row {
+    /// The event as it was really opened.
+    pub event: Event,
+    pub total: Reading,
+    /// The total by place, if a breakdown was asked for.
+    pub parts: Vec<(Place, Reading)>,
+    /// PMUs that refused the event while others count it, so that the total lacks their share.
+    pub gaps: Vec<(String, Refusal)>,
+}
+
+/// Whose work was counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Subject {
+    /// A command, from its first instruction to its last.
+    Command,
+    /// Tasks over some stretch of their lives.
+    Tasks,
+    /// Whole CPUs, or cgroups on them.
+    Cpus,
+}
+
+/// Something that the measuring itself saw. Rows are indexes into [`Readings::rows`].
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Incident {
+    /// These rows were opened without kernel mode, for lack of permission.
+    UserOnly(Vec<usize>),
+    /// These rows were opened without `precise_ip`, which the kernel keeps for sampling.
+    PreciseDropped(Vec<usize>),
+    /// A group was opened in pieces, because the kernel could not place its first `fitted + 1`
+    /// hardware events on `pmu` at once. It said so at open, or else just never ran them.
+    GroupSplit { rows: Vec<usize>, pmu: String, fitted: usize, at_open: bool, weak: bool },
+    /// A group was opened in pieces, because its events belong to these hardware PMUs.
+    GroupAcrossPmus { rows: Vec<usize>, pmus: Vec<String> },
+    /// These processes, as `name (pid)`, outlived the command.
+    DescendantsRemain(Vec<String>),
+    /// The command's own accounting shows more user time than the counters were attached for.
+    UncountedTime { user: u64, counted: u64 },
+    /// These CPUs went offline or came online while counting.
+    Hotplug(CpuSet),
+    /// The hypervisor took this share of the time in which the machine wanted to run.
+    Steal(f64),
+    /// Threads started while we attached, and this many of them were still alive afterwards.
+    ThreadsRaced(usize),
+    /// A line on the control channel that is no command of ours.
+    UnknownControl(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Readings {
+    pub subject: Subject,
+    pub rows: Vec<Row>,
+    /// Wall time for which counting was on, in nanoseconds.
+    pub elapsed: Option<u64>,
+    pub incidents: Vec<Incident>,
+}

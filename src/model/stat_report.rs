@@ -1,0 +1,90 @@
+//! The body of a report of counts. Times are in nanoseconds.
+
+use serde::{Deserialize, Serialize};
+
+use super::{FindingId, Number, Place, Verdict};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StatBody {
+    /// What was counted, for a heading: `./app -n 3`, `process 17`, `all CPUs`.
+    pub target: Option<String>,
+    /// Only on an interval's own line: the time from the start to its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interval: Option<u64>,
+    /// How many runs the figures are the mean of.
+    pub runs: u64,
+    pub elapsed: Option<u64>,
+    /// See [`Figure::spread`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub elapsed_spread: Option<f64>,
+    pub user: Option<u64>,
+    pub system: Option<u64>,
+    pub counts: Vec<CountRow>,
+    pub metrics: Vec<Metric>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CountRow {
+    pub event: String,
+    /// `ns` for clocks and times, sysfs's word for a scaled event, else `None`.
+    pub unit: Option<String>,
+    #[serde(flatten)]
+    pub figure: Figure,
+    /// Why the verdict is not `ok`, in a few words: `counted 48% of the time`.
+    pub remark: Option<String>,
+    pub findings: Vec<FindingId>,
+    /// The kernel would not open it: perf's `<not supported>`, as against `<not counted>`.
+    pub refused: bool,
+    /// Kernel mode was left out for lack of permission; perf adds `:u` to the name.
+    pub user_only: bool,
+    /// It is `task-clock` or `cpu-clock`, which perf's formats give in milliseconds.
+    pub clock: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Figure {
+    /// `None` exactly when the verdict is `missing`.
+    pub value: Option<Number>,
+    pub raw: Option<Number>,
+    pub time_enabled: Option<u64>,
+    pub time_running: Option<u64>,
+    /// The fraction of the enabled time for which it held a counter.
+    pub share: Option<f64>,
+    /// Over repeated runs, the standard error of the mean as a fraction of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spread: Option<f64>,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Part {
+    #[serde(flatten)]
+    pub place: Place,
+    /// How many counters were added up.
+    pub counters: usize,
+    #[serde(flatten)]
+    pub figure: Figure,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Metric {
+    pub name: String,
+    pub value: Option<f64>,
+    /// Reads after the value: `per cycle`, `GHz`, `% of branches`, `/s`.
+    pub unit: String,
+    pub verdict: Verdict,
+    /// The index of the count beside which it is shown.
+    pub row: Option<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<MetricPart>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct MetricPart {
+    #[serde(flatten)]
+    pub place: Place,
+    pub value: Option<f64>,
+    pub verdict: Verdict,
+}

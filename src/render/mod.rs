@@ -1,0 +1,1 @@
+//! Reports to bytes. Nothing here computes a figure.
