@@ -18,35 +18,20 @@ const MARGIN: Duration = Duration::from_secs(1);
 pub fn run() -> Result<Table> {
     let length = length()?;
     let watch = |program: Program, length: Duration| {
-        program.stat(&[
-            "-a",
-            "-I",
-            "10",
-            "--",
-            "sleep",
-            &length.as_secs_f64().to_string(),
-        ])
+        program.stat(&["-a", "-I", "10", "--", "sleep", &length.as_secs_f64().to_string()])
     };
-    let title = format!(
-        "stat -a -I 10 for {} s, one program at a time",
-        length.as_secs()
-    );
+    let title = format!("stat -a -I 10 for {} s, one program at a time", length.as_secs());
     let mut table = Table::new(title, &[CPU, START, END, RATE]);
 
     let trial = Duration::from_millis(100);
     watch(Program::truecount(), trial).check_counts()?;
-    table.row(
-        "truecount",
-        figures(&watch(Program::truecount(), length), length)?,
-    );
+    table.row("truecount", figures(&watch(Program::truecount(), length), length)?);
     if table.admits(&watch(Program::perf(), trial)) {
         table.row("perf", figures(&watch(Program::perf(), length), length)?);
     }
 
     table.ratio(CPU, ["truecount", "perf"], Some(Target::AtMost(1.0)));
-    let memory = table
-        .figure("truecount", END)
-        .zip(table.figure("truecount", START));
+    let memory = table.figure("truecount", END).zip(table.figure("truecount", START));
     let growth = memory.map(|(end, start)| end - start);
     table.result("growth in MiB, truecount", growth, Some(Target::Under(0.1)));
     Ok(table)
@@ -58,9 +43,10 @@ fn length() -> Result<Duration> {
     };
     match text.to_string_lossy().parse() {
         Ok(seconds @ 3..) => Ok(Duration::from_secs(seconds)),
-        _ => Err(
-            format!("TRUECOUNT_BENCH_SECONDS is {text:?}; give a whole number, 3 or more").into(),
-        ),
+        _ => {
+            Err(format!("TRUECOUNT_BENCH_SECONDS is {text:?}; give a whole number, 3 or more")
+                .into())
+        }
     }
 }
 
@@ -81,10 +67,6 @@ fn figures(program: &Program, length: Duration) -> Result<Vec<f64>> {
 /// From `smaps_rollup`, which walks the page tables; `status` gives a batched estimate (proc(5)).
 fn resident_mib(pid: u32) -> Result<f64> {
     let rollup = fs::read_to_string(format!("/proc/{pid}/smaps_rollup"))?;
-    let kib = rollup
-        .lines()
-        .find_map(|line| line.strip_prefix("Rss:")?.strip_suffix("kB"));
-    Ok(mebibytes(
-        kib.ok_or("no Rss in smaps_rollup")?.trim().parse()?,
-    ))
+    let kib = rollup.lines().find_map(|line| line.strip_prefix("Rss:")?.strip_suffix("kB"));
+    Ok(mebibytes(kib.ok_or("no Rss in smaps_rollup")?.trim().parse()?))
 }

@@ -18,11 +18,8 @@ use table::Table;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Benchmark = fn() -> Result<Table>;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[
-    ("startup", startup::run),
-    ("attach", attach::run),
-    ("intervals", intervals::run),
-];
+const BENCHMARKS: &[(&str, Benchmark)] =
+    &[("startup", startup::run), ("attach", attach::run), ("intervals", intervals::run)];
 
 fn main() -> io::Result<ExitCode> {
     let mut names: Vec<String> = std::env::args().skip(1).collect();
@@ -35,10 +32,7 @@ fn main() -> io::Result<ExitCode> {
     let known: Vec<&str> = BENCHMARKS.iter().map(|(name, _)| *name).collect();
     if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
         let known = known.join(", ");
-        writeln!(
-            io::stderr(),
-            "error: no benchmark {name:?}; there are: {known}"
-        )?;
+        writeln!(io::stderr(), "error: no benchmark {name:?}; there are: {known}")?;
         return Ok(ExitCode::from(2));
     }
 

@@ -73,11 +73,7 @@ pub fn cpu_time(name: &str, child: Child) -> Result<Duration> {
 fn peak_mib(meter: &Program, program: &Program) -> Result<f64> {
     let mut peaks = Vec::new();
     for _ in 0..RSS_RUNS {
-        let output = meter
-            .command()
-            .args(&program.argv)
-            .stdout(Stdio::piped())
-            .output()?;
+        let output = meter.command().args(&program.argv).stdout(Stdio::piped()).output()?;
         if !output.status.success() {
             return Err(format!("{} failed under peak_rss", program.name).into());
         }

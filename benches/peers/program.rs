@@ -19,23 +19,14 @@ pub struct Program {
 impl Program {
     pub fn truecount() -> Self {
         let argv = vec![env!("CARGO_BIN_EXE_truecount").into()];
-        Self {
-            name: "truecount",
-            argv,
-        }
+        Self { name: "truecount", argv }
     }
 
     /// The command line in `TRUECOUNT_TEST_PERF`, or else `perf`.
     pub fn perf() -> Self {
-        let line = env::var("TRUECOUNT_TEST_PERF")
-            .ok()
-            .filter(|line| !line.trim().is_empty());
-        let argv = line
-            .as_deref()
-            .unwrap_or("perf")
-            .split_whitespace()
-            .map(OsString::from)
-            .collect();
+        let line = env::var("TRUECOUNT_TEST_PERF").ok().filter(|line| !line.trim().is_empty());
+        let argv =
+            line.as_deref().unwrap_or("perf").split_whitespace().map(OsString::from).collect();
         Self { name: "perf", argv }
     }
 
@@ -51,10 +42,7 @@ impl Program {
         if !status.success() {
             return Err(format!("cannot compile {}", source.display()).into());
         }
-        Ok(Self {
-            name,
-            argv: vec![executable.into()],
-        })
+        Ok(Self { name, argv: vec![executable.into()] })
     }
 
     pub fn args(mut self, args: &[&str]) -> Self {
@@ -71,10 +59,7 @@ impl Program {
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.argv[0]);
         command.args(&self.argv[1..]);
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         command
     }
 
@@ -84,21 +69,13 @@ impl Program {
         let output = output.map_err(|error| format!("cannot run {:?}: {error}", self.argv[0]))?;
         let report = String::from_utf8_lossy(&output.stderr);
         let refused = |row: &str| row.contains("<not supported>") || row.contains("missing");
-        let counted = |event| {
-            report
-                .lines()
-                .find(|row| row.contains(event))
-                .is_some_and(|row| !refused(row))
-        };
+        let counted =
+            |event| report.lines().find(|row| row.contains(event)).is_some_and(|row| !refused(row));
         if output.status.success() && EVENTS.split(',').all(counted) {
             return Ok(());
         }
         let (name, status) = (self.name, output.status);
-        Err(format!(
-            "{name} did not count {EVENTS} ({status})\n{}",
-            report.trim_end()
-        )
-        .into())
+        Err(format!("{name} did not count {EVENTS} ({status})\n{}", report.trim_end()).into())
     }
 }
 

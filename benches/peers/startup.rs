@@ -8,10 +8,7 @@ const ROUNDS: usize = 500;
 
 pub fn run() -> Result<Table> {
     let args = ["--", "true"];
-    let peers = vec![
-        Program::compile("launcher")?.args(&["true"]),
-        Program::perf().stat(&args),
-    ];
+    let peers = vec![Program::compile("launcher")?.args(&["true"]), Program::perf().stat(&args)];
     let title = format!("stat -e {EVENTS} -- true");
     let mut table = Table::interleaved(&title, ROUNDS, Program::truecount().stat(&args), peers)?;
     table.ratio(WALL, ["truecount", "launcher"], Some(Target::AtMost(1.4)));

@@ -26,12 +26,7 @@ pub struct Table {
 
 impl Table {
     pub fn new(title: String, columns: &'static [&'static str]) -> Self {
-        Self {
-            title,
-            columns,
-            rows: Vec::new(),
-            lines: Vec::new(),
-        }
+        Self { title, columns, rows: Vec::new(), lines: Vec::new() }
     }
 
     /// The `WALL`, `CPU` and `PEAK` of truecount and of each peer that works here.
@@ -46,15 +41,8 @@ impl Table {
         ours.check_counts()?;
         let mut programs = vec![ours];
         programs.extend(peers.into_iter().filter(|peer| table.admits(peer)));
-        for (program, cost) in programs
-            .iter()
-            .zip(measure::interleaved(&programs, rounds)?)
-        {
-            let Cost {
-                wall_ms,
-                cpu_ms,
-                peak_mib,
-            } = cost;
+        for (program, cost) in programs.iter().zip(measure::interleaved(&programs, rounds)?) {
+            let Cost { wall_ms, cpu_ms, peak_mib } = cost;
             table.row(program.name, vec![wall_ms, cpu_ms, peak_mib]);
         }
         Ok(table)
@@ -62,10 +50,7 @@ impl Table {
 
     /// Whether a peer works here. If not, the table says why.
     pub fn admits(&mut self, peer: &Program) -> bool {
-        let note = |error| {
-            self.lines
-                .push(format!("{} is left out: {error}", peer.name))
-        };
+        let note = |error| self.lines.push(format!("{} is left out: {error}", peer.name));
         peer.check_counts().map_err(note).is_ok()
     }
 
@@ -81,9 +66,7 @@ impl Table {
     /// Adds a line with one program's figure over another's.
     pub fn ratio(&mut self, column: &str, [over, under]: [&str; 2], target: Option<Target>) {
         let figures = self.figure(over, column).zip(self.figure(under, column));
-        let quantity = column
-            .rsplit_once(' ')
-            .map_or(column, |(quantity, _unit)| quantity);
+        let quantity = column.rsplit_once(' ').map_or(column, |(quantity, _unit)| quantity);
         let label = format!("{quantity}, {over} / {under}");
         self.result(&label, figures.map(|(over, under)| over / under), target);
     }
@@ -109,18 +92,12 @@ impl Table {
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}\n{:14}", self.title, "")?;
-        self.columns
-            .iter()
-            .try_for_each(|heading| write!(f, "{heading:>13}"))?;
+        self.columns.iter().try_for_each(|heading| write!(f, "{heading:>13}"))?;
         for (name, figures) in &self.rows {
             write!(f, "\n  {name:<12}")?;
-            figures
-                .iter()
-                .try_for_each(|figure| write!(f, "{figure:>13.2}"))?;
+            figures.iter().try_for_each(|figure| write!(f, "{figure:>13.2}"))?;
         }
         writeln!(f)?;
-        self.lines
-            .iter()
-            .try_for_each(|line| writeln!(f, "  {line}"))
+        self.lines.iter().try_for_each(|line| writeln!(f, "  {line}"))
     }
 }
