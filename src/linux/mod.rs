@@ -1,1 +1,3 @@
 //! The only folder that talks to the kernel.
+
+pub(crate) mod probe;
