@@ -9,3 +9,4 @@ mod machine;
 mod model;
 #[cfg(feature = "cli")]
 mod render;
+mod trust;

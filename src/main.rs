@@ -1,3 +1,5 @@
 //! The `truecount` program.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    truecount::cli::main()
+}

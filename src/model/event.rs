@@ -25,6 +25,8 @@ pub(crate) struct Event {
     pub raw_code: bool,
     /// The user chose the privilege levels, so we may not narrow them to get permission.
     pub explicit_modes: bool,
+    /// It comes from a default set; the user did not name it.
+    pub implied: bool,
     /// `--filter`, for tracepoints.
     pub filter: Option<String>,
     /// `-G` or `--for-each-cgroup`: the event is counted once in each of these.
@@ -84,6 +86,7 @@ impl Event {
             snapshot: false,
             raw_code: false,
             explicit_modes: false,
+            implied: false,
             filter: None,
             cgroups: Vec::new(),
         }

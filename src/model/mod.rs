@@ -9,6 +9,7 @@ mod place;
 mod readings;
 mod refusal;
 mod report;
+mod sample;
 mod stat_report;
 mod verdict;
 
@@ -21,5 +22,6 @@ pub(crate) use place::{Place, Scope, Split};
 pub(crate) use readings::{Count, Incident, Reading, Readings, Reason, Row, Subject, Times};
 pub(crate) use refusal::{Cause, Denial, Refusal};
 pub(crate) use report::{MachineSummary, Report};
+pub(crate) use sample::Sample;
 pub(crate) use stat_report::{CountRow, Figure, Metric, MetricPart, Part, StatBody};
 pub(crate) use verdict::Verdict;

@@ -16,10 +16,12 @@ pub(crate) enum Cause {
     Denied(Denial),
     /// It opens without its `exclude_*` bits: this PMU cannot tell privilege levels apart.
     NoModeFilter,
+    /// It opens without `precise_ip`.
+    Precise,
     /// It opens for a whole CPU, but not for a task or a cgroup.
     NeedsSystemWide,
-    /// It opens outside this cgroup.
-    CgroupUnready(String),
+    /// Nothing at all opens in this cgroup.
+    CgroupUnready,
     /// None of the CPUs that were asked for has this PMU.
     NoCpu,
     /// Every debug register is taken.

@@ -1,0 +1,90 @@
+//! A command that could not do its job: the exit status, and the words for it.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use crate::model::Report;
+use crate::render::{self, plain};
+
+/// A bad flag, event or input file. Nothing was run.
+pub(crate) const BAD_INPUT: u8 = 2;
+/// A gate or a check was not met.
+pub(crate) const NOT_MET: u8 = 3;
+/// Measuring, or writing the report, failed.
+pub(crate) const BROKEN: u8 = 125;
+/// As if by SIGPIPE: nobody reads the output any more.
+pub(crate) const UNREAD: u8 = 128 + libc::SIGPIPE as u8;
+
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub status: u8,
+    pub message: String,
+    help: Option<String>,
+    /// The user's text, and the faulty part of it.
+    quote: Option<(String, Range<usize>)>,
+}
+
+impl Failure {
+    pub fn new(status: u8, message: impl Display) -> Self {
+        Self { status, message: message.to_string(), help: None, quote: None }
+    }
+
+    pub fn bad_input(message: impl Display) -> Self {
+        Self::new(BAD_INPUT, message)
+    }
+
+    /// Writing to `destination` failed.
+    pub fn writing(destination: impl Display, error: &io::Error) -> Self {
+        let status = if error.kind() == io::ErrorKind::BrokenPipe { UNREAD } else { BROKEN };
+        Self::new(status, format_args!("cannot write to {destination}: {error}"))
+    }
+
+    pub fn help(self, help: impl Display) -> Self {
+        Self { help: Some(help.to_string()), ..self }
+    }
+
+    pub fn quote(self, input: String, span: Range<usize>) -> Self {
+        Self { quote: Some((input, span)), ..self }
+    }
+
+    /// Tells a person, on stderr. If that fails too there is nobody left to tell.
+    pub fn print(&self) {
+        if self.status != UNREAD {
+            let _ = self.write(&mut anstream::stderr().lock());
+        }
+    }
+
+    /// Tells a program, with a document that holds nothing but the error.
+    pub fn write_json(&self, command: &str, out: &mut dyn Write) -> io::Result<()> {
+        #[derive(Serialize)]
+        struct Nothing {}
+
+        let mut report = Report::new(command, Nothing {}, Vec::new());
+        report.error = Some(match &self.help {
+            Some(help) => format!("{}; {help}", self.message),
+            None => self.message.clone(),
+        });
+        render::json::write(out, &report, render::json::Layout::Pretty)
+    }
+
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        if let Some((input, span)) = &self.quote {
+            let start = plain(&input[..span.start]).len();
+            let span = start..start + plain(&input[span.clone()]).len();
+            let snippet =
+                Snippet::source(plain(input)).annotation(AnnotationKind::Primary.span(span));
+            let group = Level::ERROR.primary_title(plain(&self.message)).element(snippet);
+            let renderer = Renderer::styled().anonymized_line_numbers(false).term_width(80);
+            writeln!(out, "{}", renderer.render(&[group]))?;
+        } else {
+            const RED: Style = AnsiColor::Red.on_default().bold();
+            writeln!(out, "{RED}error{RED:#}: {}", plain(&self.message))?;
+        }
+        self.help.iter().try_for_each(|help| writeln!(out, "  help: {}", plain(help)))
+    }
+}

@@ -1,0 +1,3 @@
+//! Rules and invariants that turn readings into findings and verdicts.
+
+pub(crate) mod refusals;
