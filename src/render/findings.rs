@@ -103,7 +103,7 @@ mod tests {
         let advice = "count fewer events, or free a counter with `sysctl kernel.nmi_watchdog=0`";
         let findings = [
             Finding {
-                events: ["cycles", "a", "b", "a", "c", "d", "e"].map(String::from).into(),
+                events: ["cycles", "r1", "r2", "r1", "r3", "r4", "r5"].map(String::from).into(),
                 ..Finding::warning(FindingId::MULTIPLEXED, message)
                     .advice(advice)
                     .source("perf_event_open(2)")
@@ -113,14 +113,14 @@ mod tests {
         insta::assert_snapshot!(text(&findings, false), @r"
         warning[multiplexed]: cycles and others shared a counter, so their totals are
             extrapolated
-          events: a, b, c and 2 more
+          events: r1, r2, r3 and 2 more
           help: count fewer events, or free a counter with
             `sysctl kernel.nmi_watchdog=0`
 
         note[idle]: a\u{1b}[2Jb slept
         ");
         let verbose = text(&findings, true);
-        assert!(verbose.contains("  events: a, b, c, d, e\n"), "{verbose}");
+        assert!(verbose.contains("  events: r1, r2, r3, r4, r5\n"), "{verbose}");
         assert!(verbose.contains("  source: perf_event_open(2)\n"), "{verbose}");
     }
 }

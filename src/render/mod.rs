@@ -6,6 +6,7 @@
 pub(crate) mod findings;
 pub(crate) mod json;
 pub(crate) mod number;
+pub(crate) mod stat;
 pub(crate) mod style;
 mod terminal;
 

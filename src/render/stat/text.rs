@@ -1,0 +1,206 @@
+//! Counts as text for people: which lines a report has, and in what order.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use super::Options;
+use super::table::{Columns, Line, split_at_width};
+use super::wording::{self, MISSING, Wording};
+use crate::model::{CountRow, Figure, Metric, Place, Report, StatBody, Verdict};
+use crate::render::number::duration;
+use crate::render::{WIDTH, findings, plain, style};
+
+/// Entries after which the heading comes again, so that a small terminal always shows one.
+const HEADING_EVERY: usize = 22;
+/// Cursor home, then erase the display (ECMA-48, CUP and ED).
+const CLEAR: &str = "\x1b[H\x1b[2J";
+/// A metric's unit up to this length stays with its value; a longer one becomes the note.
+const SHORT_UNIT: usize = "per cycle".len();
+
+#[derive(Default)]
+pub(super) struct Stream {
+    /// Fixed by the first interval.
+    columns: Option<Columns>,
+    since_heading: usize,
+}
+
+impl Stream {
+    pub fn interval(
+        &mut self,
+        out: &mut dyn Write,
+        body: &StatBody,
+        options: &Options,
+    ) -> io::Result<()> {
+        let mut lines = figure_lines(body, options);
+        if lines.is_empty() {
+            lines = time_lines(body);
+        }
+        let fresh = self.columns.is_none() || options.interval_clear;
+        let columns = *self.columns.get_or_insert_with(|| Columns::streaming(&lines));
+        if options.interval_clear {
+            out.write_all(CLEAR.as_bytes())?;
+        }
+        if fresh {
+            write_title(out, "Counts", body)?;
+        }
+        if fresh || self.since_heading >= HEADING_EVERY {
+            columns.write_heading(out, if options.metric_only { "metric" } else { "event" })?;
+            self.since_heading = 0;
+        }
+        self.since_heading += lines.len();
+        let time = body.interval.map(|end| format!("{:.3}", end as f64 / 1e9)).unwrap_or_default();
+        lines.iter().try_for_each(|line| columns.write(out, &time, line))
+    }
+
+    pub fn total(
+        &self,
+        out: &mut dyn Write,
+        report: &Report<StatBody>,
+        options: &Options,
+    ) -> io::Result<()> {
+        let mut started = self.columns.is_some();
+        let mut lines = Vec::new();
+        if options.shows_totals() {
+            lines = figure_lines(&report.body, options);
+            let times = time_lines(&report.body);
+            if !lines.is_empty() && !times.is_empty() {
+                lines.push(Line::default());
+            }
+            lines.extend(times);
+        }
+        if !lines.is_empty() {
+            // Sets the report apart from the intervals, or from the command's own output.
+            writeln!(out)?;
+            write_title(out, if started { "Totals" } else { "Counts" }, &report.body)?;
+            let columns = Columns::fitting(&lines);
+            lines.iter().try_for_each(|line| columns.write(out, "", line))?;
+            started = true;
+        }
+        if started && !report.findings.is_empty() {
+            writeln!(out)?;
+        }
+        findings::write(out, &report.findings, options.verbose)
+    }
+}
+
+/// `Counts for ./app, mean of 5 runs`, with the target cut short to fit one line.
+fn write_title(out: &mut dyn Write, noun: &str, body: &StatBody) -> io::Result<()> {
+    let runs = if body.runs > 1 { format!(", mean of {} runs", body.runs) } else { String::new() };
+    let subject = match &body.target {
+        Some(target) => format!("{noun} for {}", plain(target)),
+        None => noun.to_owned(),
+    };
+    let room = WIDTH - runs.len();
+    let (subject, cut) = match split_at_width(&subject, room) {
+        (whole, "") => (whole, ""),
+        _ => (split_at_width(&subject, room - 3).0, "..."),
+    };
+    let style = style::HEADING;
+    writeln!(out, "{style}{subject}{cut}{runs}{style:#}\n")
+}
+
+/// The counts, then the metrics that stand beside none of them.
+fn figure_lines(body: &StatBody, options: &Options) -> Vec<Line> {
+    let wording = Wording { big_numbers: options.big_numbers };
+    let counts = if options.metric_only { &[] } else { body.counts.as_slice() };
+    let mut lines = Vec::new();
+    for (index, row) in counts.iter().enumerate() {
+        let metrics = body.metrics.iter().filter(|metric| metric.row == Some(index));
+        push_count(&mut lines, row, metrics.collect(), wording, options);
+    }
+    for metric in &body.metrics {
+        if metric.row.is_none_or(|row| row >= counts.len()) {
+            push_metric(&mut lines, metric, wording);
+        }
+    }
+    lines
+}
+
+fn push_count(
+    lines: &mut Vec<Line>,
+    row: &CountRow,
+    metrics: Vec<&Metric>,
+    wording: Wording,
+    options: &Options,
+) {
+    let line = |name, figure: &Figure, remark: Option<String>, beside: &[Beside]| Line {
+        value: wording.count(figure, row.unit.as_deref()),
+        spread: wording::spread(figure.spread),
+        name,
+        verdict: Some(figure.verdict),
+        notes: match remark {
+            Some(remark) => vec![remark],
+            None => beside.iter().filter_map(|m| m.note(figure.verdict, wording)).collect(),
+        },
+        detail: options.verbose.then(|| wording.reading(figure)).flatten(),
+    };
+    let mut of_total = Vec::new();
+    let mut of_parts: HashMap<&Place, Vec<Beside>> = HashMap::new();
+    for metric in metrics {
+        let unit = &metric.unit;
+        of_total.push(Beside { value: metric.value, unit, verdict: metric.verdict });
+        for part in &metric.parts {
+            let beside = Beside { value: part.value, unit, verdict: part.verdict };
+            of_parts.entry(&part.place).or_default().push(beside);
+        }
+    }
+    lines.push(line(row.event.clone(), &row.figure, row.remark.clone(), &of_total));
+    for part in &row.parts {
+        let beside = of_parts.get(&part.place).map(Vec::as_slice).unwrap_or_default();
+        lines.push(line(indented(&part.place), &part.figure, wording::share(&part.figure), beside));
+    }
+}
+
+/// A metric's value where it is shown beside a count.
+struct Beside<'a> {
+    value: Option<f64>,
+    unit: &'a str,
+    verdict: Verdict,
+}
+
+impl Beside<'_> {
+    /// The verdict on the line is the count's, so a worse one must be said here.
+    fn note(&self, count: Verdict, wording: Wording) -> Option<String> {
+        let text = wording.metric(self.value?, self.unit, self.verdict);
+        let said = self.verdict <= count.max(Verdict::Ok) || self.verdict == Verdict::Estimate;
+        Some(if said { text } else { format!("{text} ({})", self.verdict.as_str()) })
+    }
+}
+
+fn push_metric(lines: &mut Vec<Line>, metric: &Metric, wording: Wording) {
+    let (unit, note) = match metric.unit.strip_prefix("% ") {
+        Some(whole) => ("%", Some(whole)),
+        None if metric.unit.len() <= SHORT_UNIT => (metric.unit.as_str(), None),
+        None => ("", Some(metric.unit.as_str())),
+    };
+    let line = |name, value: Option<f64>, verdict| Line {
+        value: value.map_or(MISSING.to_owned(), |value| wording.metric(value, unit, verdict)),
+        name,
+        verdict: Some(verdict),
+        notes: value.and(note).map(str::to_owned).into_iter().collect(),
+        ..Line::default()
+    };
+    lines.push(line(metric.name.clone(), metric.value, metric.verdict));
+    lines.extend(metric.parts.iter().map(|p| line(indented(&p.place), p.value, p.verdict)));
+}
+
+fn time_lines(body: &StatBody) -> Vec<Line> {
+    let times = [
+        ("elapsed", body.elapsed, body.elapsed_spread),
+        ("user", body.user, None),
+        ("system", body.system, None),
+    ];
+    let line = |(name, time, spread): (&str, Option<u64>, _)| {
+        Some(Line {
+            value: duration(time? as f64),
+            spread: wording::spread(spread),
+            name: name.to_owned(),
+            ..Line::default()
+        })
+    };
+    times.into_iter().filter_map(line).collect()
+}
+
+fn indented(place: &Place) -> String {
+    format!("  {}", wording::place(place))
+}
