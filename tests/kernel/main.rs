@@ -1,0 +1,49 @@
+//! Black-box trials of the `truecount` program against the running kernel.
+//!
+//! Each module lists its trials with what they need; a trial whose needs this machine does not
+//! meet is reported as ignored, with the reason. `tools/test-guest` meets nearly all of them.
+
+#[macro_use]
+mod rig;
+
+mod attach;
+mod cgroups;
+mod counts;
+mod endings;
+mod flags;
+mod hardware;
+mod layouts;
+mod refusals;
+mod splits;
+mod two_cpus;
+mod uncore;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let argv: Vec<String> = std::env::args().collect();
+    if let [_, flag, script] = &argv[..]
+        && flag == rig::workload::FLAG
+    {
+        rig::workload::perform(script);
+        return ExitCode::SUCCESS;
+    }
+
+    let mut arguments = libtest_mimic::Arguments::from_args();
+    // Trials share the machine's counters and, in the guest, its kernel settings.
+    arguments.test_threads = Some(1);
+    let trials = [
+        attach::trials(),
+        cgroups::trials(),
+        counts::trials(),
+        endings::trials(),
+        flags::trials(),
+        hardware::trials(),
+        layouts::trials(),
+        refusals::trials(),
+        splits::trials(),
+        two_cpus::trials(),
+        uncore::trials(),
+    ];
+    libtest_mimic::run(&arguments, trials.into_iter().flatten().collect()).exit_code()
+}
