@@ -1,0 +1,159 @@
+//! The PMU instances that a name stands for.
+
+use std::borrow::Cow;
+
+use super::error::Fault;
+use super::syntax::{Token, strip_prefix};
+use crate::machine::{Alias, Field, Machine, Pmu};
+use crate::model::{Attr, CpuSet, Encoding, PmuKind, PmuType};
+
+/// One PMU that an event is encoded for.
+pub(super) struct Instance<'m> {
+    pub name: &'m str,
+    pub kind: PmuKind,
+    pub pmu_type: PmuType,
+    cpus: Option<&'m CpuSet>,
+    /// `None` for a PMU that is not read from the machine.
+    machine: Option<&'m Machine>,
+}
+
+impl<'m> Instance<'m> {
+    pub const SOFTWARE: Self = Self::fixed("software", PmuKind::Software, PmuType::SOFTWARE);
+    /// Stands in where the machine has no core PMU, so that the event is missing and not a typo.
+    const ABSENT_CORE: Self = Self::fixed("cpu", PmuKind::Core, PmuType::RAW);
+
+    const fn fixed(name: &'m str, kind: PmuKind, pmu_type: PmuType) -> Self {
+        Self { name, kind, pmu_type, cpus: None, machine: None }
+    }
+
+    pub fn new(pmu: &'m Pmu, machine: &'m Machine) -> Self {
+        let kind = match pmu.pmu_type {
+            _ if pmu.core => PmuKind::Core,
+            _ if pmu.cpus.is_some() => PmuKind::Uncore,
+            PmuType::SOFTWARE => PmuKind::Software,
+            PmuType::TRACEPOINT => PmuKind::Tracepoint,
+            PmuType::BREAKPOINT => PmuKind::Breakpoint,
+            _ => PmuKind::Other,
+        };
+        let cpus = pmu.cpus.as_ref().filter(|_| !pmu.core || machine.core_pmus().len() > 1);
+        Self { name: &pmu.name, kind, pmu_type: pmu.pmu_type, cpus, machine: Some(machine) }
+    }
+
+    pub fn fields(&self) -> Cow<'m, [Field]> {
+        match self.machine {
+            Some(machine) => machine.fields(self.name).into(),
+            None if self.kind == PmuKind::Core => x86_fields().into(),
+            None => Cow::default(),
+        }
+    }
+
+    /// The event that this PMU knows by `name`. Every name that belongs to one PMU is looked up
+    /// here, whether it was written bare or as `pmu/name/`.
+    pub fn event(&self, name: &str) -> Option<Alias> {
+        self.machine?.alias(self.name, name)
+    }
+
+    /// The names that [`Instance::event`] knows.
+    pub fn event_names(&self) -> &'m [String] {
+        self.machine.map_or(&[], |machine| machine.alias_names(self.name))
+    }
+
+    /// A generic event on this PMU. With mixed cores, the upper half of `config` picks the PMU
+    /// (`PERF_PMU_TYPE_SHIFT` in `linux/perf_event.h`).
+    pub fn generic(&self, attr: Attr) -> Attr {
+        let pmu_type = if self.is_one_of_several() { self.pmu_type.0 } else { 0 };
+        Attr { config: u64::from(pmu_type) << 32 | attr.config, ..attr }
+    }
+
+    /// A bare `rNNN` on this PMU.
+    pub fn raw(&self, code: u64) -> Attr {
+        Attr::new(if self.is_one_of_several() { self.pmu_type } else { PmuType::RAW }, code)
+    }
+
+    pub fn encoding(&self, attr: Attr) -> Encoding {
+        Encoding { pmu: self.name.to_owned(), kind: self.kind, attr, cpus: self.cpus.cloned() }
+    }
+
+    fn is_one_of_several(&self) -> bool {
+        self.machine.is_some_and(|machine| machine.core_pmus().len() > 1)
+    }
+}
+
+/// Never empty.
+pub(super) fn cores(machine: &Machine) -> Vec<Instance<'_>> {
+    match machine.core_pmus() {
+        [] => vec![Instance::ABSENT_CORE],
+        pmus => pmus.iter().map(|pmu| Instance::new(pmu, machine)).collect(),
+    }
+}
+
+/// The PMUs that `name` stands for in `name/.../` (`perf_pmu__wildcard_match` in perf's `util/pmu.c`).
+pub(super) fn named<'m>(name: Token, machine: &'m Machine) -> Result<Vec<Instance<'m>>, Fault> {
+    if name.is("software") {
+        return Ok(vec![Instance::SOFTWARE]);
+    }
+    if name.is("default_core") || (name.is("cpu") && machine.core_pmus().is_empty()) {
+        return Ok(cores(machine));
+    }
+    let select = |wanted: &dyn Fn(&str) -> bool| -> Vec<_> {
+        let pmus = machine.pmu_names().filter(|pmu| wanted(pmu)).filter_map(|pmu| machine.pmu(pmu));
+        pmus.map(|pmu| Instance::new(pmu, machine)).collect()
+    };
+    if let Some(glob) = name.glob()? {
+        return Ok(select(&|pmu| glob.matches(pmu) || glob.matches(short(pmu))));
+    }
+    // A whole name wins, or `imc_1` would take in `uncore_imc_10`.
+    let stem = short(name.text);
+    let whole = select(&|pmu| short(pmu).eq_ignore_ascii_case(stem));
+    if !whole.is_empty() {
+        return Ok(whole);
+    }
+    Ok(select(&|pmu| strip_prefix(short(pmu), stem).is_some_and(is_instance_suffix)))
+}
+
+/// The name that a PMU's instances share: `uncore_imc` for `uncore_imc_3`.
+pub(super) fn family(pmu: &str) -> &str {
+    match pmu.rsplit_once('_') {
+        Some((family, suffix)) if is_instance_suffix(suffix) => family,
+        _ => pmu,
+    }
+}
+
+/// Every spelling of every PMU, for suggestions.
+pub(super) fn names(machine: &Machine) -> impl Iterator<Item = &str> {
+    let spellings = machine.pmu_names().flat_map(|pmu| [pmu, family(pmu), short(family(pmu))]);
+    spellings.chain(["software", "tool"]).chain(machine.core_pmus().is_empty().then_some("cpu"))
+}
+
+fn short(pmu: &str) -> &str {
+    strip_prefix(pmu, "uncore_").unwrap_or(pmu)
+}
+
+/// `_3`, `3`, `0_1` or an address such as `_1e000`. Hexadecimal needs three digits, because
+/// names such as `cpum_cf` end in two.
+fn is_instance_suffix(suffix: &str) -> bool {
+    let suffix = suffix.replacen('_', "", 1);
+    let all = |wanted: fn(&u8) -> bool| suffix.as_bytes().iter().all(wanted);
+    !suffix.is_empty()
+        && (all(u8::is_ascii_digit) || suffix.len() > 2 && all(u8::is_ascii_hexdigit))
+}
+
+/// The fields of x86's event select register, as `arch/x86/events/{intel,amd}/core.c` publish
+/// them. `event` has AMD's width, which includes Intel's.
+fn x86_fields() -> Vec<Field> {
+    [
+        ("event", "config:0-7,32-35"),
+        ("umask", "config:8-15"),
+        ("edge", "config:18"),
+        ("pc", "config:19"),
+        ("any", "config:21"),
+        ("inv", "config:23"),
+        ("cmask", "config:24-31"),
+        ("offcore_rsp", "config1:0-63"),
+        ("ldlat", "config1:0-15"),
+        ("frontend", "config1:0-23"),
+    ]
+    .into_iter()
+    .filter_map(|(name, bits)| Field::parse(name, bits))
+    .collect()
+}

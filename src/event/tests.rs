@@ -1,0 +1,1 @@
+//! Whole event lists against literal encodings.
