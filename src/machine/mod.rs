@@ -5,6 +5,8 @@
 
 mod cpu;
 mod description;
+#[cfg(test)]
+pub(crate) mod fixtures;
 mod kernel;
 mod pmu;
 mod topology;

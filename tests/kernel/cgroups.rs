@@ -19,9 +19,7 @@ pub fn trials() -> Vec<Trial> {
 fn only_the_cgroup_is_counted() {
     let cgroup = Cgroup::new("inside");
     let script = format!("touch 700; {}; touch 1000", cgroup.join());
-    let report = stat("-a -e page-faults -G inside")
-        .workload(&script)
-        .report();
+    let report = stat("-a -e page-faults -G inside").workload(&script).report();
     report.count("page-faults").is("ok").lies_in(about(1000));
     report.assert_healthy();
 }
@@ -30,9 +28,7 @@ fn cgroups_below_it_are_included() {
     let outer = Cgroup::new("outer");
     let inner = Cgroup::new("outer/inner");
     let script = format!("{}; touch 500; {}; touch 1000", outer.join(), inner.join());
-    let report = stat("-a -e page-faults -G outer")
-        .workload(&script)
-        .report();
+    let report = stat("-a -e page-faults -G outer").workload(&script).report();
     report.count("page-faults").is("ok").lies_in(about(1500));
 }
 
@@ -60,9 +56,7 @@ fn for_each_cgroup_repeats_every_event() {
 
 fn an_idle_cgroup_has_a_true_zero() {
     let _idle = Cgroup::new("idle");
-    let report = stat("-a -e page-faults,instructions -G idle")
-        .workload("touch 500")
-        .report();
+    let report = stat("-a -e page-faults,instructions -G idle").workload("touch 500").report();
     report.count("page-faults").is("ok").equals(0);
     report.count("instructions").is("ok").equals(0);
     assert_eq!(report.finding("idle")["severity"], "note");

@@ -35,14 +35,9 @@ pub fn trials() -> Vec<Trial> {
 /// Asserts that `script`, with `pages` in place of `N`, takes `more` faults than it does with 0.
 #[track_caller]
 fn assert_extra_faults(options: &str, script: &str, pages: u64, more: u64) {
-    let [base, full] = [0, pages].map(|pages| {
-        stat(options)
-            .workload(&script.replace('N', &pages.to_string()))
-            .report()
-    });
-    full.counts()[0]
-        .is("ok")
-        .lies_in(about(base.counts()[0].value() + more));
+    let [base, full] = [0, pages]
+        .map(|pages| stat(options).workload(&script.replace('N', &pages.to_string())).report());
+    full.counts()[0].is("ok").lies_in(about(base.counts()[0].value() + more));
 }
 
 fn touched_pages_are_faults() {
@@ -84,20 +79,13 @@ fn nothing_before_exec_is_counted() {
 }
 
 fn rows_keep_their_spelling_order_and_repeats() {
-    let report = stat("-e faults,task-clock -e page-faults:u,faults")
-        .workload("")
-        .report();
-    assert_eq!(
-        report.events(),
-        ["faults", "task-clock", "page-faults:u", "faults"]
-    );
+    let report = stat("-e faults,task-clock -e page-faults:u,faults").workload("").report();
+    assert_eq!(report.events(), ["faults", "task-clock", "page-faults:u", "faults"]);
     report.counts()[3].equals(report.counts()[0].value());
 }
 
 fn members_of_a_group_agree() {
-    let report = stat("-e {page-faults,faults}:u")
-        .workload("threads 2 touch 500")
-        .report();
+    let report = stat("-e {page-faults,faults}:u").workload("threads 2 touch 500").report();
     let [leader, member] = report.counts()[..] else {
         panic!("expected two rows in {report}");
     };
@@ -108,19 +96,12 @@ fn members_of_a_group_agree() {
 
 fn sysfs_terms_reach_the_kernel() {
     // PERF_COUNT_SW_PAGE_FAULTS is 2.
-    let report = stat("-e software/config=2,name=mine/,page-faults")
-        .workload("touch 500")
-        .report();
-    report
-        .count("mine")
-        .lies_in(500..)
-        .equals(report.count("page-faults").value());
+    let report = stat("-e software/config=2,name=mine/,page-faults").workload("touch 500").report();
+    report.count("mine").lies_in(500..).equals(report.count("page-faults").value());
 }
 
 fn sleeps_are_context_switches() {
-    let report = stat("-e context-switches")
-        .workload(&"sleep 5;".repeat(20))
-        .report();
+    let report = stat("-e context-switches").workload(&"sleep 5;".repeat(20)).report();
     report.count("context-switches").is("ok").lies_in(10..);
 }
 
@@ -133,30 +114,23 @@ fn times_are_in_nanoseconds() {
     assert!(elapsed >= 50_000_000, "{report}");
     report.count("task-clock").lies_in(500_000..elapsed);
     report.count("duration_time").equals(elapsed);
-    let user = report
-        .count("user_time")
-        .equals(report["user"].as_u64().unwrap());
-    let system = report
-        .count("system_time")
-        .equals(report["system"].as_u64().unwrap());
+    let user = report.count("user_time").equals(report["user"].as_u64().unwrap());
+    let system = report.count("system_time").equals(report["system"].as_u64().unwrap());
     assert!(user.value() + system.value() >= 500_000, "{report}");
 }
 
 fn a_watchpoint_counts_each_store() {
     let hit = format!("mem:{WATCHED:#x}/8:w:u");
     let missed = format!("mem:{:#x}/8:w:u", WATCHED + 512);
-    let report = stat(&format!("-e {hit} -e {missed}"))
-        .workload("store 100; children 2 store 450")
-        .report();
+    let report =
+        stat(&format!("-e {hit} -e {missed}")).workload("store 100; children 2 store 450").report();
     report.count(&hit).is("ok").equals(1000);
     report.count(&missed).is("ok").equals(0);
 }
 
 fn a_breakpoint_counts_each_pass() {
     let (program, event) = (Loop::new(1000), format!("mem:{:#x}:x", Loop::TOP));
-    let report = stat(&format!("-e {event}"))
-        .program(program.path())
-        .report();
+    let report = stat(&format!("-e {event}")).program(program.path()).report();
     report.count(&event).is("ok").equals(1000);
 }
 
@@ -170,9 +144,7 @@ fn a_tracepoint_counts_each_call() {
 }
 
 fn a_wildcard_gives_a_row_for_each_tracepoint() {
-    let report = stat("-e syscalls:sys_*_getpriorit?")
-        .workload("getpriority 250 0")
-        .report();
+    let report = stat("-e syscalls:sys_*_getpriorit?").workload("getpriority 250 0").report();
     assert_eq!(report.counts().len(), 2, "{report}");
     report.count(ENTER).is("ok").equals(250);
     report.count(EXIT).is("ok").equals(250);
@@ -191,10 +163,8 @@ fn the_default_set_counts_and_raises_no_alarm() {
     report.count("page-faults").is("ok").lies_in(500..);
     report.count("task-clock").lies_in(1..);
     for count in report.counts() {
-        count.check(
-            count["verdict"] != "suspect" || count["event"] == "task-clock",
-            "no suspicion",
-        );
+        count
+            .check(count["verdict"] != "suspect" || count["event"] == "task-clock", "no suspicion");
     }
 }
 
@@ -208,11 +178,7 @@ fn without_a_pmu_the_rest_still_count() {
     report.count("page-faults").is("ok").lies_in(500..);
 
     let outcome = stat("-e instructions").workload("mark ran").exits(0);
-    outcome
-        .report()
-        .count("instructions")
-        .is("missing")
-        .because("no-pmu");
+    outcome.report().count("instructions").is("missing").because("no-pmu");
     assert_eq!(outcome.marks(), "ran");
 }
 
@@ -222,20 +188,11 @@ fn the_report_describes_the_run() {
     assert_eq!(report["schema"], 1);
     assert_eq!(report["command"], "stat");
     assert_eq!(report["version"], env!("CARGO_PKG_VERSION"));
-    assert_eq!(
-        report["argv"],
-        serde_json::json!([workload::program(), workload::FLAG, "touch 1"])
-    );
+    assert_eq!(report["argv"], serde_json::json!([workload::program(), workload::FLAG, "touch 1"]));
     assert_eq!(report["exit"], 0);
     assert!(report["machine"].is_object());
-    assert!(
-        report["error"].is_null() && report["interval"].is_null(),
-        "{report}"
-    );
+    assert!(report["error"].is_null() && report["interval"].is_null(), "{report}");
     let faults = report.count("page-faults:u");
     faults.equals(faults.integer("raw"));
-    assert_eq!(
-        faults.integer("time_running"),
-        faults.integer("time_enabled")
-    );
+    assert_eq!(faults.integer("time_running"), faults.integer("time_enabled"));
 }

@@ -43,20 +43,14 @@ fn instructions_match_the_loop() {
     // Real cores add an instruction or so for each interrupt.
     let program = Loop::new(5_000_000);
     let report = measure("-e instructions:u", &program);
-    report
-        .count("instructions:u")
-        .is("ok")
-        .lies_in(within(1, program.instructions()));
+    report.count("instructions:u").is("ok").lies_in(within(1, program.instructions()));
 }
 
 fn instructions_are_exact() {
     for turns in [1, 1000, 1_234_567] {
         let program = Loop::new(turns);
         let report = measure("-e instructions:u", &program);
-        report
-            .count("instructions:u")
-            .is("ok")
-            .equals(program.instructions());
+        report.count("instructions:u").is("ok").equals(program.instructions());
         report.assert_healthy();
     }
 }
@@ -68,10 +62,7 @@ fn ipc_is_instructions_over_cycles() {
     let ipc = metrics.iter().find(|metric| metric["name"] == "ipc");
     let ipc = ipc.and_then(|ipc| ipc["value"].as_f64());
     let expected = instructions as f64 / cycles as f64;
-    assert!(
-        ipc.is_some_and(|ipc| (ipc - expected).abs() < 0.01),
-        "{report}"
-    );
+    assert!(ipc.is_some_and(|ipc| (ipc - expected).abs() < 0.01), "{report}");
 }
 
 fn raw_codes_and_sysfs_names_count_the_same() {
@@ -99,15 +90,9 @@ fn six_copies_fit() {
 fn assert_estimates(report: &Report, rows: usize, instructions: u64) {
     assert_eq!(report.counts().len(), rows, "{report}");
     for count in report.counts() {
-        count
-            .is("estimate")
-            .because("multiplexed")
-            .lies_in(within(15, instructions));
+        count.is("estimate").because("multiplexed").lies_in(within(15, instructions));
         count.check(count.integer("raw") < count.value(), "a scaled value");
-        count.check(
-            count.integer("time_running") < count.integer("time_enabled"),
-            "a share",
-        );
+        count.check(count.integer("time_running") < count.integer("time_enabled"), "a share");
     }
 }
 
@@ -119,18 +104,11 @@ fn nine_copies_are_estimates() {
 
 fn no_scale_leaves_the_raw_count() {
     let program = Loop::new(LONG);
-    let report = measure(
-        &format!("--no-scale -e {}", copies("instructions:u", 9)),
-        &program,
-    );
+    let report = measure(&format!("--no-scale -e {}", copies("instructions:u", 9)), &program);
     assert_eq!(report.counts().len(), 9, "{report}");
     for count in report.counts() {
-        count
-            .equals(count.integer("raw"))
-            .lies_in(1..program.instructions() * 9 / 10);
-        count
-            .because("multiplexed")
-            .check(count["verdict"] != "ok", "a caveat");
+        count.equals(count.integer("raw")).lies_in(1..program.instructions() * 9 / 10);
+        count.because("multiplexed").check(count["verdict"] != "ok", "a caveat");
     }
 }
 
@@ -153,24 +131,16 @@ fn an_oversize_group_is_split_when_attaching() {
 
 fn an_event_starved_by_pinned_ones_never_ran() {
     let program = Loop::new(5_000_000);
-    let report = measure(
-        &format!("-e {},instructions:u", copies("instructions:uD", 6)),
-        &program,
-    );
+    let report = measure(&format!("-e {},instructions:u", copies("instructions:uD", 6)), &program);
     report.counts()[0].is("ok").equals(program.instructions());
-    report
-        .count("instructions:u")
-        .is("missing")
-        .because("never-ran");
+    report.count("instructions:u").is("missing").because("never-ran");
 }
 
 fn a_pinned_event_without_a_counter_is_missing() {
     let program = Loop::new(1_000_000);
     let report = measure(&format!("-e {}", copies("instructions:uD", 7)), &program);
-    let (missing, counted): (Vec<_>, Vec<_>) = report
-        .counts()
-        .into_iter()
-        .partition(|count| count["verdict"] == "missing");
+    let (missing, counted): (Vec<_>, Vec<_>) =
+        report.counts().into_iter().partition(|count| count["verdict"] == "missing");
     assert_eq!((missing.len(), counted.len()), (1, 6), "{report}");
     for count in counted {
         count.is("ok").equals(program.instructions());
@@ -185,10 +155,7 @@ fn an_unknown_raw_code_that_reads_zero_is_suspect() {
 
 fn an_event_that_this_cpu_lacks_is_missing() {
     let report = measure("-e LLC-stores,instructions", &Loop::new(1000));
-    report
-        .count("LLC-stores")
-        .is("missing")
-        .because("unsupported");
+    report.count("LLC-stores").is("missing").because("unsupported");
     report.count("instructions").is("ok");
 }
 
@@ -204,10 +171,5 @@ fn a_sleeping_process_executes_nothing() {
 fn strict_rejects_an_estimate() {
     let program = Loop::new(LONG / 4);
     let options = format!("--strict -e {}", copies("instructions:u", 9));
-    stat(&options)
-        .program(program.path())
-        .exits(3)
-        .report()
-        .counts()[0]
-        .is("estimate");
+    stat(&options).program(program.path()).exits(3).report().counts()[0].is("estimate");
 }

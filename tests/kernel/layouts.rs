@@ -72,14 +72,8 @@ const LAYOUTS: &[Layout] = &[
         name: "summary",
         needs: &[Need::SystemWide],
         options: "-e faults -a -I 10 --interval-count 1 --summary",
-        csv: &[
-            "#.ddddddddd,#,,faults,#,#.dd,,",
-            "summary,#,,faults,#,#.dd,,",
-        ],
-        json: &[
-            r#"{"interval" : #.ddddddddd, COUNT, TIMES}"#,
-            "{COUNT, TIMES}",
-        ],
+        csv: &["#.ddddddddd,#,,faults,#,#.dd,,", "summary,#,,faults,#,#.dd,,"],
+        json: &[r#"{"interval" : #.ddddddddd, COUNT, TIMES}"#, "{COUNT, TIMES}"],
     },
     Layout {
         name: "interval_per_cpu",
@@ -150,16 +144,10 @@ pub fn trials() -> Vec<Trial> {
     for &layout in LAYOUTS {
         // Without kernel mode, perf adds `:u` to the names.
         let needs = [layout.needs, &[Need::KernelMode]].concat();
-        trials.push(trial(module_path!(), layout.name, &needs, move || {
-            layout.check(truecount)
-        }));
-        let (name, needs) = (
-            format!("{}_in_perf", layout.name),
-            [&needs[..], &[Need::Perf]].concat(),
-        );
-        trials.push(trial(module_path!(), &name, &needs, move || {
-            layout.check(perf)
-        }));
+        trials.push(trial(module_path!(), layout.name, &needs, move || layout.check(truecount)));
+        let (name, needs) =
+            (format!("{}_in_perf", layout.name), [&needs[..], &[Need::Perf]].concat());
+        trials.push(trial(module_path!(), &name, &needs, move || layout.check(perf)));
     }
     trials
 }
@@ -174,38 +162,22 @@ impl Layout {
 fn assert_shapes(tool: fn(&str) -> Run, options: &str, csv: &[&str], json: &[&str]) {
     for (flag, expected) in [("-x,", csv), ("-j", json)] {
         let text = output(tool, &format!("{flag} {options}"));
-        let mut shapes: Vec<_> = rows(&text)
-            .into_iter()
-            .map(|row| shape(&without_metric(row)))
-            .collect();
+        let mut shapes: Vec<_> =
+            rows(&text).into_iter().map(|row| shape(&without_metric(row))).collect();
         shapes.dedup();
         let expand = |line: &&str| line.replace("COUNT", COUNT).replace("TIMES", TIMES);
-        assert_eq!(
-            shapes,
-            expected.iter().map(expand).collect::<Vec<_>>(),
-            "in:\n{text}"
-        );
+        assert_eq!(shapes, expected.iter().map(expand).collect::<Vec<_>>(), "in:\n{text}");
     }
 }
 
 fn output(tool: fn(&str) -> Run, options: &str) -> String {
-    let script = if options.contains("--interval-count") {
-        "sleep 1000"
-    } else {
-        ""
-    };
-    tool(&format!("stat -o out {options}"))
-        .workload(script)
-        .exits(0)
-        .file("out")
+    let script = if options.contains("--interval-count") { "sleep 1000" } else { "" };
+    tool(&format!("stat -o out {options}")).workload(script).exits(0).file("out")
 }
 
 /// The lines of `text` that are neither blank nor comments.
 pub fn rows(text: &str) -> Vec<&str> {
-    text.lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.starts_with('#'))
-        .collect()
+    text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect()
 }
 
 fn without_metric(row: &str) -> String {
@@ -213,8 +185,7 @@ fn without_metric(row: &str) -> String {
         return format!("{},,", row.rsplitn(3, ',').last().unwrap());
     }
     serde_json::from_str::<serde_json::Value>(row).unwrap_or_else(|error| panic!("{error}: {row}"));
-    row.split_once(r#", "metric-value""#)
-        .map_or(row.into(), |(head, _)| format!("{head}}}"))
+    row.split_once(r#", "metric-value""#).map_or(row.into(), |(head, _)| format!("{head}}}"))
 }
 
 fn shape(row: &str) -> String {
@@ -229,9 +200,9 @@ fn shape(row: &str) -> String {
         }
     }
     // An id that the kernel does not know is -1.
-    ["S", "D", "L"].iter().fold(shape, |shape, id| {
-        shape.replace(&format!("{id}-#"), &format!("{id}#"))
-    })
+    ["S", "D", "L"]
+        .iter()
+        .fold(shape, |shape, id| shape.replace(&format!("{id}-#"), &format!("{id}#")))
 }
 
 fn per_thread() {
@@ -260,26 +231,17 @@ fn cgroup() {
 
 fn the_separator_is_the_users() {
     for (option, separator) in [(";", ";"), ("||", "||"), ("\\t", "\t")] {
-        let text = truecount(&format!("stat -e faults:u -x {option}"))
-            .workload("")
-            .exits(0)
-            .stderr();
+        let text =
+            truecount(&format!("stat -e faults:u -x {option}")).workload("").exits(0).stderr();
         let columns: Vec<_> = text.trim_end_matches('\n').split(separator).collect();
-        assert_eq!(
-            (columns.len(), columns.get(2)),
-            (7, Some(&"faults:u")),
-            "{text}"
-        );
+        assert_eq!((columns.len(), columns.get(2)), (7, Some(&"faults:u")), "{text}");
     }
 }
 
 fn a_count_is_the_same_in_every_format() {
     // This program takes exactly one page fault in user mode.
     let program = crate::rig::elf::Loop::new(1);
-    for (flag, start) in [
-        ("-x,", "1,,faults:u,"),
-        ("-j", r#"{"counter-value" : "1.000000", "#),
-    ] {
+    for (flag, start) in [("-x,", "1,,faults:u,"), ("-j", r#"{"counter-value" : "1.000000", "#)] {
         let run = truecount(&format!("stat -e faults:u {flag}")).program(program.path());
         let text = run.exits(0).stderr();
         assert!(text.starts_with(start) && text.contains("100.00"), "{text}");
@@ -291,10 +253,7 @@ fn topology_labels_are_perfs() {
         let [ours, perfs] = [truecount, perf].map(|tool| {
             let text = output(tool, &format!("-x, -a -e faults --per-{split}"));
             let label_and_cpus = |row: &str| row.split(',').take(2).collect::<Vec<_>>().join(",");
-            rows(&text)
-                .into_iter()
-                .map(label_and_cpus)
-                .collect::<Vec<_>>()
+            rows(&text).into_iter().map(label_and_cpus).collect::<Vec<_>>()
         });
         assert_eq!(ours, perfs, "--per-{split}");
     }

@@ -31,15 +31,9 @@ pub fn trials() -> Vec<Trial> {
 /// Asserts that `options` are refused as bad input, in a message that quotes `culprit`.
 #[track_caller]
 fn assert_bad_input(options: &str, culprit: &str) {
-    let outcome = truecount(&format!("stat {options}"))
-        .workload("mark ran")
-        .exits(2);
+    let outcome = truecount(&format!("stat {options}")).workload("mark ran").exits(2);
     assert_eq!(outcome.marks(), "", "{options}");
-    assert!(
-        outcome.stderr().contains(culprit),
-        "{options}: {}",
-        outcome.stderr()
-    );
+    assert!(outcome.stderr().contains(culprit), "{options}: {}", outcome.stderr());
 }
 
 fn a_typo_gets_a_suggestion() {
@@ -85,10 +79,7 @@ fn a_bad_cpu_or_cgroup_starts_nothing() {
 fn a_bad_tracepoint_or_filter_starts_nothing() {
     assert_bad_input("-e syscalls:no_such_call", "no_such_call");
     assert_bad_input("-e syscalls:no_such_*", "no_such_*");
-    assert_bad_input(
-        "-e syscalls:sys_enter_getpriority --filter no_field==1",
-        "no_field",
-    );
+    assert_bad_input("-e syscalls:sys_enter_getpriority --filter no_field==1", "no_field");
     assert_bad_input("-e page-faults --filter who==1", "filter");
 }
 
@@ -96,11 +87,7 @@ fn an_output_that_cannot_be_created_starts_nothing() {
     let run = truecount("stat -e page-faults -o no-such-folder/out").workload("mark ran");
     let outcome = run.exits(125);
     assert_eq!(outcome.marks(), "");
-    assert!(
-        outcome.stderr().contains("no-such-folder/out"),
-        "{}",
-        outcome.stderr()
-    );
+    assert!(outcome.stderr().contains("no-such-folder/out"), "{}", outcome.stderr());
 }
 
 /// Asserts that nothing is run or counted, and returns the finding that says why.
@@ -118,30 +105,14 @@ fn barred(run: Run) -> String {
 
 /// Makes perf_event_open fail with EPERM in this process, as Docker's default profile does.
 fn deny_perf_event_open() -> io::Result<()> {
-    let step = |code: u32, jf, k| libc::sock_filter {
-        code: code as u16,
-        jt: 0,
-        jf,
-        k,
-    };
+    let step = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
     let mut filter = [
         step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0), // seccomp_data.nr
-        step(
-            libc::BPF_JMP | libc::BPF_JEQ,
-            1,
-            libc::SYS_perf_event_open as u32,
-        ),
-        step(
-            libc::BPF_RET,
-            0,
-            libc::SECCOMP_RET_ERRNO | libc::EPERM as u32,
-        ),
+        step(libc::BPF_JMP | libc::BPF_JEQ, 1, libc::SYS_perf_event_open as u32),
+        step(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
         step(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
     ];
-    let program = libc::sock_fprog {
-        len: filter.len() as u16,
-        filter: filter.as_mut_ptr(),
-    };
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
     rustix::thread::set_no_new_privs(true)?;
     let mode = libc::c_ulong::from(libc::SECCOMP_MODE_FILTER);
     // SAFETY: `program` and the filter that it points to outlive the call.
@@ -160,57 +131,31 @@ fn a_seccomp_filter_is_named() {
 fn paranoid_3_bars_everything() {
     let _paranoid = Setting::paranoid(3);
     let finding = barred(stat("-e page-faults:u,instructions").unprivileged());
-    assert!(
-        finding.contains("perf_event_paranoid") && !finding.contains("seccomp"),
-        "{finding}"
-    );
+    assert!(finding.contains("perf_event_paranoid") && !finding.contains("seccomp"), "{finding}");
 }
 
 fn paranoid_2_counts_user_mode_and_says_so() {
     let _paranoid = Setting::paranoid(2);
     let events = "-e page-faults,instructions,context-switches,cpu-migrations";
-    let run = stat(events)
-        .unprivileged()
-        .workload("touch 1000; kernel-touch 1000; sleep 5");
+    let run = stat(events).unprivileged().workload("touch 1000; kernel-touch 1000; sleep 5");
     let report = run.report();
-    report
-        .count("page-faults")
-        .because("user-only")
-        .lies_in(1000..1900);
-    report
-        .count("instructions")
-        .because("user-only")
-        .lies_in(1000..);
-    report
-        .count("context-switches")
-        .is("missing")
-        .because("user-only");
-    report
-        .count("cpu-migrations")
-        .is("missing")
-        .because("user-only");
+    report.count("page-faults").because("user-only").lies_in(1000..1900);
+    report.count("instructions").because("user-only").lies_in(1000..);
+    report.count("context-switches").is("missing").because("user-only");
+    report.count("cpu-migrations").is("missing").because("user-only");
 }
 
 fn paranoid_2_is_no_caveat_on_a_user_mode_event() {
     let _paranoid = Setting::paranoid(2);
-    let report = stat("--strict -e instructions:u")
-        .unprivileged()
-        .workload("")
-        .report();
+    let report = stat("--strict -e instructions:u").unprivileged().workload("").report();
     report.count("instructions:u").is("ok");
     report.assert_healthy();
 }
 
 fn paranoid_2_bars_kernel_mode_events() {
     let _paranoid = Setting::paranoid(2);
-    let report = stat("-e instructions:k,instructions:u")
-        .unprivileged()
-        .workload("")
-        .report();
-    report
-        .count("instructions:k")
-        .is("missing")
-        .because("permission");
+    let report = stat("-e instructions:k,instructions:u").unprivileged().workload("").report();
+    report.count("instructions:k").is("missing").because("permission");
     report.count("instructions:u").is("ok");
 }
 
@@ -218,10 +163,7 @@ fn paranoid_1_bars_whole_cpus() {
     let _paranoid = Setting::paranoid(1);
     let finding = barred(stat("-a -e page-faults").unprivileged());
     assert!(finding.contains("perf_event_paranoid"), "{finding}");
-    let report = stat("-e context-switches")
-        .unprivileged()
-        .workload("sleep 5")
-        .report();
+    let report = stat("-e context-switches").unprivileged().workload("sleep 5").report();
     report.count("context-switches").is("ok").lies_in(1..);
 }
 
@@ -234,12 +176,8 @@ fn another_users_process_is_refused() {
 }
 
 fn user_mode_context_switches_are_never_a_false_zero() {
-    let report = stat("-e context-switches:u,page-faults:u")
-        .workload("sleep 5")
-        .report();
+    let report = stat("-e context-switches:u,page-faults:u").workload("sleep 5").report();
     let switches = report.count("context-switches:u");
-    switches.check(
-        switches["verdict"] == "missing" || switches["verdict"] == "suspect",
-        "a caveat",
-    );
+    switches
+        .check(switches["verdict"] == "missing" || switches["verdict"] == "suspect", "a caveat");
 }

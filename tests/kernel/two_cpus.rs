@@ -35,10 +35,7 @@ const PERCENT: u64 = 15;
 fn a_move_is_a_migration() {
     let cpus = host::cpus();
     let script = format!("pin {}; pin {};", cpus[1], cpus[0]).repeat(5);
-    let report = stat("-e cpu-migrations")
-        .pinned(cpus[0])
-        .workload(&script)
-        .report();
+    let report = stat("-e cpu-migrations").pinned(cpus[0]).workload(&script).report();
     report.count("cpu-migrations").is("ok").equals(10);
 }
 
@@ -52,27 +49,15 @@ fn a_cpu_list_leaves_out_the_others() {
 fn each_cpu_gets_its_own_faults() {
     let script = "pin 0; touch 1000; pin 1; touch 3000";
     let report = stat("-e page-faults -a -A").workload(script).report();
-    report
-        .count("page-faults")
-        .part("cpu", 0)
-        .lies_in(1000..2000);
-    report
-        .count("page-faults")
-        .part("cpu", 1)
-        .lies_in(3000..4000);
+    report.count("page-faults").part("cpu", 0).lies_in(1000..2000);
+    report.count("page-faults").part("cpu", 1).lies_in(3000..4000);
 }
 
 fn a_pinned_run_counts_on_either_core_type() {
     let program = Loop::new(TURNS);
     for cpu in host::one_cpu_of_each_kind() {
-        let report = stat("-e instructions:u")
-            .pinned(cpu)
-            .program(program.path())
-            .report();
-        report
-            .count("instructions:u")
-            .is("ok")
-            .lies_in(within(PERCENT, program.instructions()));
+        let report = stat("-e instructions:u").pinned(cpu).program(program.path()).report();
+        report.count("instructions:u").is("ok").lies_in(within(PERCENT, program.instructions()));
         report.assert_healthy();
     }
 }
@@ -80,49 +65,31 @@ fn a_pinned_run_counts_on_either_core_type() {
 /// A script that spins on two core types in turn, and how many instructions it spins for in all.
 fn migration() -> (String, u64) {
     let cpus = host::one_cpu_of_each_kind();
-    let script = format!(
-        "pin {}; spin {TURNS}; pin {}; spin {TURNS}",
-        cpus[0], cpus[1]
-    );
+    let script = format!("pin {}; spin {TURNS}; pin {}; spin {TURNS}", cpus[0], cpus[1]);
     (script, 4 * u64::from(TURNS))
 }
 
 fn a_migrating_run_adds_both_core_types() {
     let (script, instructions) = migration();
     let report = stat("-e instructions:u").workload(&script).report();
-    report
-        .count("instructions:u")
-        .is("ok")
-        .lies_in(within(PERCENT, instructions));
+    report.count("instructions:u").is("ok").lies_in(within(PERCENT, instructions));
     report.assert_healthy();
 }
 
 fn a_group_counts_on_both_core_types() {
     let (script, instructions) = migration();
-    let report = stat("-e {instructions:u,cycles:u,page-faults:u}")
-        .workload(&script)
-        .report();
-    report
-        .count("instructions:u")
-        .is("ok")
-        .lies_in(within(PERCENT, instructions));
+    let report = stat("-e {instructions:u,cycles:u,page-faults:u}").workload(&script).report();
+    report.count("instructions:u").is("ok").lies_in(within(PERCENT, instructions));
     report.count("cycles:u").is("ok").lies_in(1..);
 
     // A software member that is copied into each core type's group must not count twice.
-    let report = stat("-e {cycles:u,page-faults:u},faults:u")
-        .workload(&script)
-        .report();
-    report
-        .count("page-faults:u")
-        .is("ok")
-        .equals(report.count("faults:u").value());
+    let report = stat("-e {cycles:u,page-faults:u},faults:u").workload(&script).report();
+    report.count("page-faults:u").is("ok").equals(report.count("faults:u").value());
 }
 
 fn no_merge_shows_each_core_type() {
     let (script, instructions) = migration();
-    let report = stat("--no-merge -e instructions:u")
-        .workload(&script)
-        .report();
+    let report = stat("--no-merge -e instructions:u").workload(&script).report();
     let mut parts = report.count("instructions:u").parts();
     parts.retain(|part| part["raw"].as_u64() > Some(instructions / 10));
     assert_eq!(parts.len(), 2, "{report}");
@@ -136,44 +103,26 @@ fn system_wide_covers_both_core_types() {
     let (script, instructions) = migration();
     let report = stat("-a -A -e instructions:u").workload(&script).report();
     for &cpu in &host::one_cpu_of_each_kind()[..2] {
-        report
-            .count("instructions:u")
-            .part("cpu", cpu)
-            .is("ok")
-            .lies_in(instructions / 2..);
+        report.count("instructions:u").part("cpu", cpu).is("ok").lies_in(instructions / 2..);
     }
 }
 
 fn multiplexing_on_mixed_cores_is_still_an_estimate() {
     let (script, instructions) = migration();
     let events = ["instructions:u"; 9].join(",");
-    let report = stat(&format!("-e {events}"))
-        .workload(&format!("{script};").repeat(2))
-        .report();
+    let report = stat(&format!("-e {events}")).workload(&format!("{script};").repeat(2)).report();
     assert_eq!(report.counts().len(), 9, "{report}");
     for count in report.counts() {
-        count
-            .is("estimate")
-            .because("multiplexed")
-            .lies_in(within(PERCENT, 2 * instructions));
+        count.is("estimate").because("multiplexed").lies_in(within(PERCENT, 2 * instructions));
     }
 }
 
 fn the_wrong_core_type_gives_no_number() {
     // In the guest, CPU 0 is the Cortex-A55 and CPU 1 the Cortex-A76.
-    let (little, big) = (
-        "armv8_cortex_a55/inst_retired/u",
-        "armv8_cortex_a76/inst_retired/u",
-    );
+    let (little, big) = ("armv8_cortex_a55/inst_retired/u", "armv8_cortex_a76/inst_retired/u");
     let program = Loop::new(TURNS);
-    let report = stat(&format!("-e {little},{big}"))
-        .pinned(0)
-        .program(program.path())
-        .report();
-    report
-        .count(little)
-        .is("ok")
-        .lies_in(within(PERCENT, program.instructions()));
+    let report = stat(&format!("-e {little},{big}")).pinned(0).program(program.path()).report();
+    report.count(little).is("ok").lies_in(within(PERCENT, program.instructions()));
     report.count(big).is("missing").because("never-ran");
     let finding = report.finding("never-ran").to_string();
     assert!(!finding.contains("watchdog"), "{finding}");
@@ -181,10 +130,7 @@ fn the_wrong_core_type_gives_no_number() {
 
 /// Starts `script` under `options`, having first taken CPU 1 away for a while and brought it back.
 fn after_hotplug(options: &str, script: &str) -> Running {
-    let mut run = stat(options)
-        .pinned(0)
-        .workload(&format!("ready; wait; {script}"))
-        .start();
+    let mut run = stat(options).pinned(0).workload(&format!("ready; wait; {script}")).start();
     run.process.await_ready();
     let offline = Setting::offline(1);
     std::thread::sleep(std::time::Duration::from_millis(300));
@@ -195,11 +141,7 @@ fn after_hotplug(options: &str, script: &str) -> Running {
 fn a_cpu_that_went_offline_is_reported() {
     let mut run = after_hotplug("-a -e page-faults", "");
     run.process.release();
-    run.exits(0)
-        .report()
-        .count("page-faults")
-        .is("suspect")
-        .because("cpu-offline");
+    run.exits(0).report().count("page-faults").is("suspect").because("cpu-offline");
 }
 
 fn a_cpu_that_came_back_is_counted_again() {
@@ -207,11 +149,7 @@ fn a_cpu_that_came_back_is_counted_again() {
     run.await_intervals(3);
     run.process.release();
     let report = run.exits(0).report();
-    report
-        .count("page-faults")
-        .because("cpu-offline")
-        .part("cpu", 1)
-        .lies_in(2000..3000);
+    report.count("page-faults").because("cpu-offline").part("cpu", 1).lies_in(2000..3000);
 }
 
 fn groups_survive_a_cpu_going_offline() {
@@ -219,26 +157,15 @@ fn groups_survive_a_cpu_going_offline() {
     run.process.release();
     let report = run.exits(0).report();
     for event in ["page-faults", "minor-faults"] {
-        report
-            .count(event)
-            .because("cpu-offline")
-            .lies_in(2000..3000);
+        report.count(event).because("cpu-offline").lies_in(2000..3000);
     }
 }
 
 fn a_cpu_that_was_always_offline_is_no_fault() {
     let _offline = Setting::offline(1);
-    let report = stat("-a -e page-faults,instructions")
-        .workload("touch 500")
-        .report();
+    let report = stat("-a -e page-faults,instructions").workload("touch 500").report();
     report.count("page-faults").is("ok").lies_in(500..);
     report.count("instructions").is("ok");
     report.assert_healthy();
-    assert_eq!(
-        stat("-C 1 -e page-faults")
-            .workload("mark ran")
-            .exits(2)
-            .marks(),
-        ""
-    );
+    assert_eq!(stat("-C 1 -e page-faults").workload("mark ran").exits(2).marks(), "");
 }

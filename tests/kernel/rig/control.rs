@@ -27,26 +27,17 @@ impl Control {
             // Opening both ends does not wait for a peer (fifo(7)).
             File::options().read(true).write(true).open(path).unwrap()
         });
-        Self {
-            folder,
-            commands,
-            acks,
-        }
+        Self { folder, commands, acks }
     }
 
     /// The option that names the FIFOs by path.
     pub fn option(&self) -> String {
-        format!(
-            "--control fifo:{0}/commands,{0}/acks",
-            self.folder.path().display()
-        )
+        format!("--control fifo:{0}/commands,{0}/acks", self.folder.path().display())
     }
 
     /// Sends a command and waits until it is acknowledged, in perf's five bytes.
     pub fn send(&mut self, command: &str) {
-        self.commands
-            .write_all(format!("{command}\n").as_bytes())
-            .unwrap();
+        self.commands.write_all(format!("{command}\n").as_bytes()).unwrap();
         await_readable(&self.acks, "an acknowledgement");
         let mut ack = [0; 16];
         let length = self.acks.read(&mut ack).unwrap();

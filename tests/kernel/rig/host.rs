@@ -33,9 +33,7 @@ pub fn opens(mut attr: perf_event_attr, cpu: Option<usize>) -> bool {
 /// The CPUs that we may run on.
 pub fn cpus() -> Vec<usize> {
     let allowed = sched_getaffinity(None).unwrap();
-    (0..CpuSet::MAX_CPU)
-        .filter(|&cpu| allowed.is_set(cpu))
-        .collect()
+    (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect()
 }
 
 /// The CPUs that are online, whether or not we may run on them.
@@ -49,11 +47,7 @@ pub fn one_cpu_of_each_kind() -> Vec<usize> {
     fs::read_dir("/sys/bus/event_source/devices")
         .unwrap()
         .filter_map(|pmu| fs::read_to_string(pmu.unwrap().path().join("cpus")).ok())
-        .filter_map(|list| {
-            cpu_list(&list)
-                .into_iter()
-                .find(|cpu| allowed.contains(cpu))
-        })
+        .filter_map(|list| cpu_list(&list).into_iter().find(|cpu| allowed.contains(cpu)))
         .collect()
 }
 

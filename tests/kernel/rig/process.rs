@@ -45,10 +45,7 @@ pub struct Process(Child);
 impl Process {
     /// Starts `command` with pipes for its standard input and output.
     pub fn start(command: &mut Command) -> Self {
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
         Self(command.spawn().unwrap())
     }
 
@@ -57,9 +54,7 @@ impl Process {
         let mut target = Self::start(&mut workload::command(script));
         target.await_ready();
         let stat = format!("/proc/{}/stat", target.id());
-        await_that("the target sleeps", || {
-            fs::read_to_string(&stat).unwrap().contains(") S ")
-        });
+        await_that("the target sleeps", || fs::read_to_string(&stat).unwrap().contains(") S "));
         target
     }
 
@@ -93,9 +88,7 @@ impl Process {
 
     /// Waits for a workload's `ready` step, and returns that workload's process id.
     pub fn await_ready(&mut self) -> Pid {
-        let line = self
-            .line()
-            .expect("the workload should reach its `ready` step");
+        let line = self.line().expect("the workload should reach its `ready` step");
         Pid::from_raw(line.parse().unwrap()).unwrap()
     }
 

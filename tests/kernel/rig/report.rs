@@ -49,19 +49,13 @@ impl Report {
 
     /// The events of `counts`, in order.
     pub fn events(&self) -> Vec<&str> {
-        self.counts()
-            .iter()
-            .map(|count| count.row["event"].as_str().unwrap())
-            .collect()
+        self.counts().iter().map(|count| count.row["event"].as_str().unwrap()).collect()
     }
 
     /// The one finding with this id.
     #[track_caller]
     pub fn finding(&self, id: &str) -> &Value {
-        let found: Vec<_> = self
-            .findings()
-            .filter(|finding| finding["id"] == id)
-            .collect();
+        let found: Vec<_> = self.findings().filter(|finding| finding["id"] == id).collect();
         assert!(found.len() == 1, "expected one `{id}` finding in {self}");
         found[0]
     }
@@ -76,9 +70,7 @@ impl Report {
     }
 
     fn findings(&self) -> impl Iterator<Item = &Value> {
-        self.list(&self.0, "findings")
-            .into_iter()
-            .map(|finding| finding.row)
+        self.list(&self.0, "findings").into_iter().map(|finding| finding.row)
     }
 
     #[track_caller]
@@ -138,10 +130,7 @@ impl<'a> Count<'a> {
     pub fn part(self, key: &str, label: impl Display) -> Count<'a> {
         let mut parts = self.parts();
         parts.retain(|part| part[key].to_string().trim_matches('"') == label.to_string());
-        self.check(
-            parts.len() == 1,
-            format_args!("one part with {key} {label}"),
-        );
+        self.check(parts.len() == 1, format_args!("one part with {key} {label}"));
         parts[0]
     }
 
@@ -153,18 +142,13 @@ impl<'a> Count<'a> {
             self["verdict"] == verdict || (verdict == "ok" && self["verdict"] == "verified");
         self.check(agrees, format_args!("the verdict `{verdict}`"));
         let missing = verdict == "missing";
-        self.check(
-            self["value"].is_null() == missing,
-            "a value unless it is missing",
-        )
+        self.check(self["value"].is_null() == missing, "a value unless it is missing")
     }
 
     /// Asserts that the row cites this finding, and that the report holds it.
     #[track_caller]
     pub fn because(self, id: &str) -> Self {
-        let cited = self["findings"]
-            .as_array()
-            .is_some_and(|ids| ids.contains(&id.into()));
+        let cited = self["findings"].as_array().is_some_and(|ids| ids.contains(&id.into()));
         let held = self.report.findings().any(|finding| finding["id"] == id);
         self.check(cited && held, format_args!("the finding `{id}`"))
     }
@@ -172,29 +156,19 @@ impl<'a> Count<'a> {
     /// Asserts the value.
     #[track_caller]
     pub fn equals(self, expected: u64) -> Self {
-        self.check(
-            self.value() == expected,
-            format_args!("the value {expected}"),
-        )
+        self.check(self.value() == expected, format_args!("the value {expected}"))
     }
 
     /// Asserts bounds on the value.
     #[track_caller]
     pub fn lies_in(self, range: impl RangeBounds<u64> + Debug) -> Self {
-        self.check(
-            range.contains(&self.value()),
-            format_args!("a value in {range:?}"),
-        )
+        self.check(range.contains(&self.value()), format_args!("a value in {range:?}"))
     }
 
     /// Asserts anything else about the row.
     #[track_caller]
     pub fn check(self, holds: bool, expected: impl Display) -> Self {
-        assert!(
-            holds,
-            "expected {expected} in {}\nof {}",
-            self.row, self.report
-        );
+        assert!(holds, "expected {expected} in {}\nof {}", self.row, self.report);
         self
     }
 }

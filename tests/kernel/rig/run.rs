@@ -30,9 +30,7 @@ pub fn stat(options: &str) -> Run {
 
 /// The command line that starts the perf to compare with.
 pub fn perf_command() -> Option<String> {
-    std::env::var("TRUECOUNT_TEST_PERF")
-        .ok()
-        .filter(|command| !command.trim().is_empty())
+    std::env::var("TRUECOUNT_TEST_PERF").ok().filter(|command| !command.trim().is_empty())
 }
 
 /// `perf WORDS`.
@@ -54,13 +52,8 @@ pub struct Run {
 impl Run {
     fn new(mut command: Command) -> Self {
         let folder = TempDir::new().unwrap();
-        command
-            .current_dir(&folder)
-            .stderr(File::create(folder.path().join(STDERR)).unwrap());
-        command
-            .env_remove("SYSFS_PATH")
-            .env_remove("PERF_CPUID")
-            .env("LC_ALL", "C");
+        command.current_dir(&folder).stderr(File::create(folder.path().join(STDERR)).unwrap());
+        command.env_remove("SYSFS_PATH").env_remove("PERF_CPUID").env("LC_ALL", "C");
         // A shell's `&` and nohup leave these ignored, and children inherit that.
         Self { command, folder }.before_exec(|| {
             for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
@@ -89,8 +82,7 @@ impl Run {
 
     /// Measures a [`workload`] script.
     pub fn workload(self, script: &str) -> Self {
-        self.program(workload::program())
-            .args([workload::FLAG, script])
+        self.program(workload::program()).args([workload::FLAG, script])
     }
 
     /// Measures a shell command.
@@ -125,10 +117,7 @@ impl Run {
 
     /// Sets the soft and hard limits on open files.
     pub fn file_limits(self, soft: u64, hard: u64) -> Self {
-        let limit = Rlimit {
-            current: Some(soft),
-            maximum: Some(hard),
-        };
+        let limit = Rlimit { current: Some(soft), maximum: Some(hard) };
         self.before_exec(move || Ok(setrlimit(Resource::Nofile, limit)?))
     }
 

@@ -67,10 +67,7 @@ fn perform_step(step: &str) {
     let n = || first.parse::<usize>().unwrap();
     match verb {
         "touch" => touch(n()),
-        "kernel-touch" => File::open("/dev/zero")
-            .unwrap()
-            .read_exact(fresh_pages(0, n()))
-            .unwrap(),
+        "kernel-touch" => File::open("/dev/zero").unwrap().read_exact(fresh_pages(0, n())).unwrap(),
         "store" => store(n()),
         "spin" => spin(n()),
         "getpriority" => getpriority(n(), rest.parse().unwrap()),
@@ -113,10 +110,7 @@ fn write_once(byte: &mut u8) {
 }
 
 fn touch(pages: usize) {
-    fresh_pages(0, pages)
-        .iter_mut()
-        .step_by(page_size())
-        .for_each(write_once);
+    fresh_pages(0, pages).iter_mut().step_by(page_size()).for_each(write_once);
 }
 
 fn store(times: usize) {
@@ -148,11 +142,7 @@ fn getpriority(times: usize, who: libc::id_t) {
 }
 
 fn mark(word: &str) {
-    let mut file = File::options()
-        .create(true)
-        .append(true)
-        .open(MARKS)
-        .unwrap();
+    let mut file = File::options().create(true).append(true).open(MARKS).unwrap();
     writeln!(file, "{word}").unwrap();
 }
 

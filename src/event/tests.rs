@@ -1,1 +1,0 @@
-//! Whole event lists against literal encodings.
