@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::error::Fault;
 use super::syntax::{Token, strip_prefix};
 use crate::machine::{Alias, Field, Machine, Pmu};
-use crate::model::{Attr, CpuSet, Encoding, PmuKind, PmuType};
+use crate::model::{Attr, CpuSet, Encoding, Event, EventKind, PmuKind, PmuType, software};
 
 /// One PMU that an event is encoded for.
 pub(super) struct Instance<'m> {
@@ -72,6 +72,14 @@ impl<'m> Instance<'m> {
 
     pub fn encoding(&self, attr: Attr) -> Encoding {
         Encoding { pmu: self.name.to_owned(), kind: self.kind, attr, cpus: self.cpus.cloned() }
+    }
+
+    /// An event that only this PMU counts.
+    pub fn counter(&self, name: &str, attr: Attr) -> Event {
+        let is_clock = attr.pmu_type == PmuType::SOFTWARE
+            && matches!(attr.config, software::CPU_CLOCK | software::TASK_CLOCK);
+        let event = Event::new(name, EventKind::Counter(vec![self.encoding(attr)]));
+        Event { unit: is_clock.then(|| "ns".to_owned()), ..event }
     }
 
     fn is_one_of_several(&self) -> bool {

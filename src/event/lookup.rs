@@ -6,12 +6,12 @@
 use super::error::{Fault, nearest};
 use super::instances::{self, Instance};
 use super::modifiers::{Modifiers, are_modifiers};
-use super::syntax::{Head, Spec, Term, Token};
+use super::syntax::{self, Head, Spec, Term, Token};
 use super::terms::{self, Terms};
 use super::tracepoint::{self, Search};
 use super::{breakpoint, builtin};
 use crate::machine::Machine;
-use crate::model::{Attr, Event, EventKind, Tool};
+use crate::model::{Attr, Event, EventKind, PmuKind, PmuType, Tool};
 
 /// The events that `spec` stands for, with its modifiers applied. Never empty.
 pub(super) fn events(spec: &Spec, machine: &Machine) -> Result<Vec<Event>, Fault> {
@@ -67,6 +67,9 @@ impl Lookup<'_> {
             }
         }
         match suffix {
+            Some(config) if syntax::number(name.text).is_some() => {
+                Ok((vec![self.numeric(name, config)?], 1))
+            }
             Some(suffix) => self.name_or_tracepoint(name, suffix),
             None => match self.bare(name)? {
                 Some(events) => Ok((events, 0)),
@@ -78,9 +81,9 @@ impl Lookup<'_> {
 
     /// Software events and times, which must cost nothing at start-up.
     fn without_machine(&self, name: Token, may_be_pmu: bool) -> Result<Option<Event>, Fault> {
-        if builtin::software(name.text).is_some() {
+        if let Some(attr) = builtin::software(name.text) {
             terms::refuse(self.terms)?;
-            return self.on(&[Instance::SOFTWARE], self.spec.text.text, name).map(Some);
+            return Ok(Some(Instance::SOFTWARE.counter(self.spec.text.text, attr)));
         }
         if let Some(tool) = builtin::tool(name.text) {
             return self.tool(tool, self.terms).map(Some);
@@ -114,8 +117,7 @@ impl Lookup<'_> {
         {
             return Ok(Some(events));
         }
-        let Some(code) = code else { return Ok(None) };
-        Ok(Some(vec![Event { raw_code: true, ..self.on_cores(|core| core.raw(code))? }]))
+        code.map(|code| Ok(vec![self.raw(code)?])).transpose()
     }
 
     /// The core PMUs' event of this name, or else one event for each family of PMUs that has it:
@@ -138,6 +140,34 @@ impl Lookup<'_> {
             _ => self.on(pmus, &format!("{}/{name}/", instances::family(pmus[0].name)), name),
         };
         (!families.is_empty()).then(|| families.iter().map(event).collect()).transpose()
+    }
+
+    /// `TYPE:CONFIG`, the first two fields of `perf_event_attr`.
+    fn numeric(&self, pmu_type: Token, config: Token) -> Result<Event, Fault> {
+        let unknown = || pmu_type.fault(format!("this machine has no PMU of type {pmu_type}"));
+        let wanted = PmuType(pmu_type.number()?.try_into().map_err(|_| unknown())?);
+        let code = config.number()?;
+        match wanted {
+            PmuType::HARDWARE | PmuType::HW_CACHE if code > u32::MAX.into() => {
+                Err(config.fault("a generic event's id has at most 32 bits"))
+            }
+            PmuType::HARDWARE | PmuType::HW_CACHE => {
+                self.on_cores(|core| core.generic(Attr::new(wanted, code)))
+            }
+            _ => match self.all_pmus().find(|pmu| pmu.pmu_type == wanted) {
+                Some(pmu) => {
+                    terms::refuse(self.terms)?;
+                    let event = pmu.counter(self.spec.text.text, Attr::new(wanted, code));
+                    Ok(Event { raw_code: pmu.kind == PmuKind::Core, ..event })
+                }
+                None if wanted == PmuType::RAW => self.raw(code),
+                None => Err(unknown()),
+            },
+        }
+    }
+
+    fn raw(&self, code: u64) -> Result<Event, Fault> {
+        Ok(Event { raw_code: true, ..self.on_cores(|core| core.raw(code))? })
     }
 
     /// `first:second`, which is a name with modifiers or a tracepoint.

@@ -172,7 +172,7 @@ impl<'a> Parser<'a> {
         let members = self.separated(Some('}'), Self::spec)?;
         self.close(open, '}')?;
         self.blanks();
-        let modifiers = self.eat(':').then(|| self.word("modifiers")).transpose()?;
+        let modifiers = self.colon().then(|| self.word("modifiers")).transpose()?;
         Ok(Item::Braces { members, modifiers })
     }
 
@@ -180,7 +180,7 @@ impl<'a> Parser<'a> {
         let start = self.at;
         let head = self.head()?;
         let mut suffixes = Vec::new();
-        while self.eat(':') {
+        while self.colon() {
             suffixes.push(self.word("modifiers or a tracepoint's name")?);
         }
         let (mut terms, mut modifiers) = (None, None);
@@ -191,7 +191,7 @@ impl<'a> Parser<'a> {
                 _ => self.separated(Some('/'), Self::term)?,
             });
             self.close(open, '/')?;
-            if self.eat(':') || self.peek().is_some_and(in_word) {
+            if self.colon() || self.peek().is_some_and(in_word) {
                 modifiers = Some(self.word("modifiers")?);
             }
         }
@@ -202,7 +202,12 @@ impl<'a> Parser<'a> {
         if self.peek() == Some('{') {
             return Err(self.next_character().fault("groups cannot be nested"));
         }
+        let open = self.next_character();
+        let quoted = self.eat('\'');
         let name = self.word("an event")?;
+        if quoted {
+            self.close(open, '\'')?;
+        }
         if !(name.is("mem") && self.eat(':')) {
             return Ok(Head::Name(name));
         }
@@ -243,6 +248,12 @@ impl<'a> Parser<'a> {
             1..=MAX_WORD_BYTES => Ok(word),
             _ => Err(word.fault(format!("a name has at most {MAX_WORD_BYTES} characters"))),
         }
+    }
+
+    /// Takes a colon, and says whether more must follow. perf allows an empty set of modifiers,
+    /// which is what `cycles:$MODE` may expand to.
+    fn colon(&mut self) -> bool {
+        self.eat(':') && self.peek().is_some_and(|c| !c.is_whitespace() && !",}".contains(c))
     }
 
     fn close(&mut self, open: Token, close: char) -> Result<(), Fault> {

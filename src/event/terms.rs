@@ -1,19 +1,21 @@
 //! The terms between slashes, turned into bits (`perf_pmu__config_terms` in perf's `util/pmu.c`).
 //!
-//! As in perf, every term is ORed in: one that the user adds to a named event cannot clear a bit.
+//! As in perf, terms are ORed together: one that the user adds to a named event cannot clear a bit.
 
 use super::builtin;
 use super::error::Fault;
 use super::instances::Instance;
 use super::syntax::{self, Term, Token};
 use crate::machine::{Alias, Field};
-use crate::model::{Attr, Event, EventKind, PmuKind, PmuType, software};
+use crate::model::{Attr, Event, EventKind, PmuKind};
 
 /// perf's other terms (`util/parse-events.l`).
 const UNSUPPORTED: &str = "aux-action aux-output aux-sample-size branch_type call-graph config4 \
     cpu inherit legacy-cache-config legacy-hardware-config max-stack no-inherit no-overwrite nr \
     overwrite percore ratio-to-prev stack-size time";
 const CONFIG_WORDS: &str = "config config1 config2 config3";
+/// Enough to set each bit of the four words on its own.
+const MAX_TERMS: usize = 256;
 
 /// A term list, split by whether a term needs a PMU to mean something.
 #[derive(Default)]
@@ -25,17 +27,24 @@ pub(super) struct Terms<'a> {
 
 impl<'a> Terms<'a> {
     pub fn sort(terms: &[Term<'a>]) -> Result<Self, Fault> {
+        if let Some(extra) = terms.get(MAX_TERMS) {
+            return Err(extra.key.fault(format!("an event has at most {MAX_TERMS} terms")));
+        }
         let mut sorted = Self::default();
         for &term @ Term { key, value } in terms {
             let value = || value.ok_or_else(|| key.fault(format!("`{key}` needs a value")));
             if key.is("name") {
-                sorted.name = Some(value()?.text);
+                sorted.name.get_or_insert(value()?.text);
             } else if key.is("period") || key.is("freq") {
                 // These two and `metric-id` change no count, and scripts written for perf have them.
                 value()?.number()?;
             } else if key.is("metric-id") {
                 value()?;
             } else {
+                // perf assigns a whole word, so the last one wins.
+                if CONFIG_WORDS.split(' ').any(|word| key.is(word)) {
+                    sorted.for_pmu.retain(|earlier| !earlier.key.is(key.text));
+                }
                 sorted.for_pmu.push(term);
             }
         }
@@ -148,14 +157,13 @@ fn encode_one(
             }
         }
     }
-    let is_clock = attr.pmu_type == PmuType::SOFTWARE
-        && matches!(attr.config, software::CPU_CLOCK | software::TASK_CLOCK);
+    let event = pmu.counter(name, attr);
     Ok(Event {
         scale: alias.scale,
-        unit: alias.unit.clone().or_else(|| is_clock.then(|| "ns".to_owned())),
+        unit: alias.unit.clone().or(event.unit),
         snapshot: alias.snapshot,
         raw_code: numbered && pmu.kind == PmuKind::Core,
-        ..Event::new(name, EventKind::Counter(vec![pmu.encoding(attr)]))
+        ..event
     })
 }
 

@@ -140,48 +140,59 @@ fn msr() -> PmuDescription {
 
 /// `description` with a readable tracefs that holds these systems, names and ids.
 pub(crate) fn with_tracepoints(description: Description, tracepoints: Tracepoints) -> Machine {
-    Machine::new(Traced(description, tracepoints))
+    Machine::new(Scripted(Some(description), tracepoints))
+}
+
+/// Panics when asked about its CPU, kernel, topology or PMUs.
+pub(crate) fn untouchable() -> Machine {
+    Machine::new(Scripted(None, &[]))
 }
 
 type Tracepoints = &'static [(&'static str, &'static str, u64)];
 
-struct Traced(Description, Tracepoints);
+struct Scripted(Option<Description>, Tracepoints);
 
-impl Source for Traced {
+impl Scripted {
+    fn description(&self) -> &Description {
+        self.0.as_ref().expect("this machine must not be asked anything")
+    }
+}
+
+impl Source for Scripted {
     fn cpu(&self) -> Cpu {
-        self.0.cpu()
+        self.description().cpu()
     }
 
     fn kernel(&self) -> Kernel {
-        self.0.kernel()
+        self.description().kernel()
     }
 
     fn topology(&self) -> Topology {
-        self.0.topology()
+        self.description().topology()
     }
 
     fn pmu_names(&self) -> Vec<String> {
-        self.0.pmu_names()
+        self.description().pmu_names()
     }
 
     fn is_core(&self, pmu: &str) -> bool {
-        self.0.is_core(pmu)
+        self.description().is_core(pmu)
     }
 
     fn pmu(&self, name: &str) -> Option<Pmu> {
-        self.0.pmu(name)
+        self.description().pmu(name)
     }
 
     fn fields(&self, pmu: &str) -> Vec<Field> {
-        self.0.fields(pmu)
+        self.description().fields(pmu)
     }
 
     fn alias_names(&self, pmu: &str) -> Vec<String> {
-        self.0.alias_names(pmu)
+        self.description().alias_names(pmu)
     }
 
     fn alias(&self, pmu: &str, name: &str) -> Option<Alias> {
-        self.0.alias(pmu, name)
+        self.description().alias(pmu, name)
     }
 
     fn tracepoint_names(&self, wanted: Option<&str>) -> Result<Vec<String>, String> {
@@ -199,6 +210,6 @@ impl Source for Traced {
     }
 
     fn overrides(&self) -> Vec<String> {
-        self.0.overrides()
+        self.description().overrides()
     }
 }

@@ -77,6 +77,10 @@ fn terms_land_in_their_sysfs_bits() {
             ("cpu/mem-loads,umask=2/", "cpu 4 0x3cd"),
             ("cpu/cycles/", "cpu 0 0x0"),
             ("cpu/LLC-loads/", "cpu 3 0x2"),
+            ("msr/config=1,config=4/", "msr 9 0x4"),
+            ("9:4", "msr 9 0x4"),
+            ("0:1:u", "cpu 0 0x1"),
+            ("'cs':", "software 1 0x3"),
             ("smi", "msr 9 0x4"),
             ("read", "uncore_imc_free_running_0 23 0x20ff [0,4]"),
         ],
@@ -186,6 +190,12 @@ fn times_are_in_nanoseconds() {
     assert_eq!(event("faults", &machine).unit, None);
     assert_eq!(event("tool/duration_time/", &machine).kind, EventKind::Tool(Tool::Duration));
     assert_eq!(event("system_time", &machine).kind, EventKind::Tool(Tool::SystemTime));
+}
+
+#[test]
+fn software_events_ask_the_machine_nothing() {
+    let list = "task-clock,{faults:u,software/cs/},duration_time,tool/user_time/";
+    assert_eq!(events(list, &fixtures::untouchable()).len(), 5);
 }
 
 #[test]

@@ -73,6 +73,7 @@ fn what_cannot_be_encoded_is_refused() {
             ("cycles:b", "b", "not supported"),
             ("cycles:u:k", "k", "together"),
             ("{cycles,branches:D}", "branches:D", "only the first"),
+            ("77:1", "77", "no PMU of type"),
             ("mem:main", "main", "not a number"),
             ("mem:0x10:rx", "rx", "cannot watch"),
         ],
@@ -93,7 +94,7 @@ fn broken_syntax_is_pointed_at() {
             ("cpu/event=1", "/", "never closed"),
             ("cpu/event=/", "/", "expected a value"),
             ("cs/name='a/", "'", "never closed"),
-            ("cycles:", "", "expected modifiers"),
+            ("cycles::u", ":", "expected modifiers"),
             ("..:id", ".", "expected an event"),
             ("sched:[", "[", "not a valid pattern"),
             ("cache\u{2013}misses", "\u{2013}", "expected `,`"),
@@ -107,6 +108,7 @@ fn sizes_are_bounded() {
     let message = |list: String| resolve(&list, &traced()).unwrap_err().message;
     assert!(message("cs,".repeat(400_000)).contains("1 MiB"));
     assert!(message("*:*,".repeat(20_001)).contains("100000 events"));
+    assert!(message(format!("cpu/{}/", "inv,".repeat(257))).contains("256 terms"));
     assert!(message("a".repeat(256)).contains("255 characters"));
 }
 
