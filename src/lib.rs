@@ -4,6 +4,7 @@
 #[doc(hidden)]
 pub mod cli;
 mod event;
+mod formats;
 mod linux;
 mod machine;
 mod model;

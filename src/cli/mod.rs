@@ -1,5 +1,6 @@
 //! The command line: each command parses, calls and prints. Not part of the stable API.
 
+mod doctor;
 mod failure;
 
 use std::io::{self, Write};
@@ -23,7 +24,10 @@ struct Cli {
 // Deferred, so that a command does not pay for building the flags of the others.
 #[derive(Subcommand)]
 #[command(defer = true)]
-enum Command {}
+enum Command {
+    /// Say what this machine can count, why not the rest, and how to fix each gap
+    Doctor(doctor::Args),
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 enum Format {
@@ -34,7 +38,9 @@ enum Format {
 
 /// Runs the program with the process's arguments.
 pub fn main() -> ExitCode {
-    match Cli::parse().command {}
+    ExitCode::from(match Cli::parse().command {
+        Command::Doctor(args) => doctor::run(&args),
+    })
 }
 
 /// Ends a command whose report goes to stdout. A failure is told on stderr, and to a reader of

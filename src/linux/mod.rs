@@ -2,5 +2,6 @@
 
 pub(crate) mod counter;
 pub(crate) mod diagnose;
+pub(crate) mod doctor;
 pub(crate) mod probe;
 pub(crate) mod rehearse;

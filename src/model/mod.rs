@@ -2,6 +2,7 @@
 
 mod attr;
 mod cpu_set;
+mod doctor_report;
 mod event;
 mod finding;
 mod number;
@@ -15,6 +16,9 @@ mod verdict;
 
 pub(crate) use attr::{Attr, Modes, PmuType, hardware, software};
 pub(crate) use cpu_set::{CpuId, CpuSet};
+pub(crate) use doctor_report::{
+    Available, Capacity, Check, CoreTrials, DoctorBody, Trial, TrialOutcome, Trials,
+};
 pub(crate) use event::{Encoding, Event, EventKind, Group, PmuKind, Tool};
 pub(crate) use finding::{Finding, FindingId, Severity};
 pub(crate) use number::Number;

@@ -3,6 +3,7 @@
 //! Text always carries its colours, and the caller strips them where they are unwanted.
 //! The other formats have none.
 
+pub(crate) mod doctor;
 pub(crate) mod findings;
 pub(crate) mod json;
 pub(crate) mod number;

@@ -9,6 +9,7 @@ mod rig;
 mod attach;
 mod cgroups;
 mod counts;
+mod doctor;
 mod endings;
 mod flags;
 mod hardware;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
         attach::trials(),
         cgroups::trials(),
         counts::trials(),
+        doctor::trials(),
         endings::trials(),
         flags::trials(),
         hardware::trials(),

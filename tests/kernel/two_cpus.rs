@@ -2,11 +2,12 @@
 
 use libtest_mimic::Trial;
 
+use crate::doctor;
 use crate::rig::elf::Loop;
 use crate::rig::guest::Setting;
 use crate::rig::host;
 use crate::rig::report::within;
-use crate::rig::run::{Running, stat};
+use crate::rig::run::{Running, stat, truecount};
 
 pub fn trials() -> Vec<Trial> {
     trials![
@@ -16,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         a_pinned_run_counts_on_either_core_type: MixedCores,
         a_migrating_run_adds_both_core_types: MixedCores,
         a_group_counts_on_both_core_types: MixedCores,
+        doctor_tries_each_core_type: MixedCores + Guest,
         no_merge_shows_each_core_type: MixedCores,
         system_wide_covers_both_core_types: MixedCores + SystemWide,
         multiplexing_on_mixed_cores_is_still_an_estimate: MixedCores + Guest,
@@ -85,6 +87,14 @@ fn a_group_counts_on_both_core_types() {
     // A software member that is copied into each core type's group must not count twice.
     let report = stat("-e {cycles:u,page-faults:u},faults:u").workload(&script).report();
     report.count("page-faults:u").is("ok").equals(report.count("faults:u").value());
+}
+
+fn doctor_tries_each_core_type() {
+    let checks = doctor::available(truecount("doctor --format json"));
+    let counters: Vec<_> = checks.iter().filter(|check| check["name"] == "counters").collect();
+    let [first, second] = counters[..] else { panic!("expected two core types in {checks:?}") };
+    assert_ne!(first["pmu"], second["pmu"]);
+    assert!(first["value"] == 6 && second["value"] == 6, "{counters:?}");
 }
 
 fn no_merge_shows_each_core_type() {

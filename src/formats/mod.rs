@@ -1,0 +1,3 @@
+//! Files, from and to bytes.
+
+pub(crate) mod machine_file;
