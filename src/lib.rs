@@ -7,7 +7,10 @@ mod event;
 mod formats;
 mod linux;
 mod machine;
+mod metric;
 mod model;
+mod plan;
 #[cfg(feature = "cli")]
 mod render;
+mod tally;
 mod trust;

@@ -114,6 +114,14 @@ impl Event {
         self.encodings().first().map(|encoding| encoding.attr.modes).unwrap_or_default()
     }
 
+    /// Whether both cover the same modes, PMUs and cgroups, so that their counts can be compared.
+    pub fn is_comparable(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.encodings().iter(), other.encodings().iter());
+        self.modes() == other.modes()
+            && self.cgroups == other.cgroups
+            && ours.map(|encoding| &encoding.pmu).eq(theirs.map(|encoding| &encoding.pmu))
+    }
+
     /// See [`Attr::generic`]. An uncore PMU has no generic events, whatever its type number.
     pub fn generic(&self) -> Option<(PmuType, u64)> {
         let encoding = self.encodings().first()?;

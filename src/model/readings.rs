@@ -35,6 +35,8 @@ pub(crate) enum Reason {
     NeverEnabled,
     /// The kernel ended the count when the command gained privileges.
     Setuid,
+    /// The file in `/proc` that holds this time could not be read.
+    Unreadable,
     /// Nothing was measured, because the run could not start.
     NotRun,
 }
@@ -75,6 +77,14 @@ pub(crate) struct Row {
     pub parts: Vec<(Place, Reading)>,
     /// PMUs that refused the event while others count it, so that the total lacks their share.
     pub gaps: Vec<(String, Refusal)>,
+    /// For tasks on a machine with mixed cores, how long it counted on each core PMU.
+    pub core_types: Vec<(String, u64)>,
+}
+
+impl Row {
+    pub fn new(event: Event, total: Reading) -> Self {
+        Self { event, total, parts: Vec::new(), gaps: Vec::new(), core_types: Vec::new() }
+    }
 }
 
 /// Whose work was counted.

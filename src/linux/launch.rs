@@ -1,0 +1,162 @@
+//! A child that is held before `exec` while its counters are opened, and is always reaped.
+
+use std::io;
+use std::mem::zeroed;
+use std::os::fd::OwnedFd;
+use std::ptr;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, recv, send, socketpair};
+use rustix::process::{Resource, Rlimit, setrlimit};
+
+use super::counter::checked;
+use super::program::Program;
+use super::signals::{Inherited, Signals};
+use super::Error;
+
+/// How long a command that we end may take over it, before it is killed.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Child {
+    pub pid: i32,
+    /// Carries one byte to release the child, and brings back the errno of a failed `exec`.
+    line: OwnedFd,
+    exit: Option<Exit>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Exit {
+    /// As a shell gives it: 128 plus the signal, if one ended the child.
+    pub status: u8,
+    /// User and system time in nanoseconds, with that of the children it waited for.
+    pub cpu: (u64, u64),
+}
+
+impl Child {
+    /// `files` is the file limit that we were started with.
+    pub fn hold(program: &Program, signals: &Signals, files: Rlimit) -> Result<Self, Error> {
+        let failed = Error::system("start a process");
+        let (line, theirs) =
+            socketpair(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None).map_err(&failed)?;
+        let argv: Vec<_> = program.argv.iter().map(|arg| arg.as_ptr()).chain([ptr::null()]).collect();
+        // SAFETY: the child makes only async-signal-safe calls, and never returns.
+        let pid = checked(unsafe { libc::fork() }).map_err(&failed)?;
+        if pid == 0 {
+            drop(line);
+            exec_when_released(program, &argv, &theirs, &signals.inherited, files);
+        }
+        Ok(Self { pid, line, exit: None })
+    }
+
+    /// Lets the child `exec`. If it has been killed meanwhile, its exit will say so.
+    pub fn release(&self) {
+        let _ = send(&self.line, &[0], SendFlags::NOSIGNAL);
+    }
+
+    /// Sends a signal, unless the child has been reaped and its pid may be another's.
+    pub fn signal(&self, signal: i32) {
+        if self.exit.is_none() {
+            // SAFETY: `kill` takes no pointers.
+            unsafe { libc::kill(self.pid, signal) };
+        }
+    }
+
+    /// Reaps whatever has ended, orphans that fell to us included, without waiting.
+    pub fn reap(&mut self) -> Option<Exit> {
+        while self.wait4(-1, libc::WNOHANG) {}
+        self.exit
+    }
+
+    /// Why `exec` failed, once the child has exited.
+    pub fn exec_error(&self) -> Option<io::Error> {
+        let mut errno = [0; 4];
+        let received = recv(&self.line, &mut errno, RecvFlags::DONTWAIT);
+        matches!(received, Ok((4, _))).then(|| io::Error::from_raw_os_error(i32::from_ne_bytes(errno)))
+    }
+
+    /// Waits for the exit until `deadline`, passing signals on. Also returns the last of those.
+    pub fn wait(&mut self, signals: &Signals, deadline: Option<Instant>) -> (Option<Exit>, Option<i32>) {
+        let mut signal = None;
+        loop {
+            while let Some(stop) = signals.next_stop() {
+                signal = Some(stop.signal);
+                if !stop.from_terminal {
+                    self.signal(stop.signal);
+                }
+            }
+            let timed_out = deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            if self.reap().is_some() || timed_out || sleep(&mut [PollFd::new(signals, PollFlags::IN)], deadline).is_err() {
+                return (self.exit, signal);
+            }
+        }
+    }
+
+    /// Asks the child to end, and kills it if it does not.
+    pub fn end(&mut self, signals: &Signals) -> Option<Exit> {
+        self.signal(libc::SIGTERM);
+        self.wait(signals, Some(Instant::now() + GRACE));
+        self.kill();
+        self.exit
+    }
+
+    fn kill(&mut self) {
+        self.signal(libc::SIGKILL);
+        if self.exit.is_none() {
+            self.wait4(self.pid, 0);
+        }
+    }
+
+    /// Whether a process was reaped.
+    fn wait4(&mut self, pid: i32, options: i32) -> bool {
+        let mut status = 0;
+        // SAFETY: `rusage` is plain numbers.
+        let mut usage: libc::rusage = unsafe { zeroed() };
+        // SAFETY: both pointers are to live values of the right types.
+        let reaped = unsafe { libc::wait4(pid, &mut status, options, &mut usage) };
+        if reaped == self.pid {
+            let nanos = |time: libc::timeval| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1000;
+            let status = if libc::WIFSIGNALED(status) { 128 + libc::WTERMSIG(status) } else { libc::WEXITSTATUS(status) };
+            self.exit = Some(Exit { status: status as u8, cpu: (nanos(usage.ru_utime), nanos(usage.ru_stime)) });
+        }
+        reaped > 0
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Waits until one of `fds` is ready, or until `deadline`.
+pub(crate) fn sleep(fds: &mut [PollFd], deadline: Option<Instant>) -> Result<(), Errno> {
+    let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+    match poll(fds, left.and_then(|left| left.try_into().ok()).as_ref()) {
+        Ok(_) | Err(Errno::INTR) => Ok(()),
+        Err(errno) => Err(errno),
+    }
+}
+
+fn exec_when_released(
+    program: &Program,
+    argv: &[*const libc::c_char],
+    line: &OwnedFd,
+    signals: &Inherited,
+    files: Rlimit,
+) -> ! {
+    signals.restore();
+    // Lowering a soft limit cannot fail.
+    let _ = setrlimit(Resource::Nofile, files);
+    if rustix::io::read(line, &mut [0]) == Ok(1) {
+        // SAFETY: the strings end in NULs and `argv` in a null pointer. With a slash in the path
+        // `execvp` searches nothing; it only adds the shell for a script without `#!`.
+        let errno = checked(unsafe { libc::execvp(program.path.as_ptr(), argv.as_ptr()) });
+        let errno = errno.err().map_or(0, Errno::raw_os_error);
+        // If the parent has gone, nobody needs to know.
+        let _ = send(line, &errno.to_ne_bytes(), SendFlags::NOSIGNAL);
+    }
+    // SAFETY: `_exit` runs no handlers, so the parent's buffers and destructors are left alone.
+    unsafe { libc::_exit(127) }
+}

@@ -1,0 +1,153 @@
+//! One job's runs: gets a target ready, opens its counters, and hands both to a [`Watch`].
+
+use std::ffi::OsStr;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Resource, Rlimit, getpid, getrlimit, set_child_subreaper, setrlimit};
+
+use super::control::Control;
+use super::counter::Inherit;
+use super::launch::Child;
+use super::layout::{Breakdown, Layout, Sites};
+use super::program::Program;
+use super::session::Session;
+use super::signals::Signals;
+use super::target::{self, Target};
+use super::watch::{OnInterval, Run, Watch};
+use super::witness::Witness;
+use super::{Error, procfs};
+use crate::machine::Machine;
+use crate::model::{Count, Event, Incident, Reading, Readings, Reason, Row, Subject};
+use crate::plan::Plan;
+
+/// How long to keep trying for an attach during which no thread starts.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(Debug)]
+pub(crate) struct Job {
+    pub target: Target,
+    /// With another target than [`Target::Command`] it only says how long to count.
+    pub program: Option<Program>,
+    pub inherit: Inherit,
+    pub breakdown: Breakdown,
+    pub begin: Begin,
+    pub interval: Option<Duration>,
+    pub interval_count: Option<u64>,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Begin {
+    AtOnce,
+    After(Duration),
+    /// At `enable` on the control channel.
+    OnRequest,
+}
+
+impl Job {
+    pub fn subject(&self) -> Subject {
+        match self.target {
+            Target::Cpus(_) => Subject::Cpus,
+            Target::Command if self.begin == Begin::AtOnce && self.interval.is_none() => Subject::Command,
+            _ => Subject::Tasks,
+        }
+    }
+}
+
+pub(crate) struct Meter<'a> {
+    pub(super) job: &'a Job,
+    pub(super) plan: Plan,
+    pub(super) signals: Signals,
+    pub(super) control: Option<Control>,
+    machine: &'a Machine,
+    /// The file limit that we were started with, and that children get.
+    files: Rlimit,
+}
+
+impl<'a> Meter<'a> {
+    /// Takes over the process's signals, and raises its file limit.
+    pub fn new(job: &'a Job, plan: Plan, control: Option<Control>, machine: &'a Machine) -> Result<Self, Error> {
+        let signals = Signals::take_over().map_err(Error::system("take over signals"))?;
+        let files = getrlimit(Resource::Nofile);
+        // If this fails and it matters, the open that runs into the limit says so.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+        if job.target == Target::Command {
+            // Orphans then fall to us, which is how we see that some outlive the command.
+            set_child_subreaper(Some(getpid())).map_err(Error::system("adopt the command's orphans"))?;
+        }
+        Ok(Self { job, plan, signals, control, machine, files })
+    }
+
+    /// Runs a shell script, uncounted. Returns its status, and the signal if we got one meanwhile.
+    pub fn run_script(&self, script: &OsStr) -> Result<(Option<u8>, Option<i32>), Error> {
+        let mut child = Child::hold(&Program::shell(script)?, &self.signals, self.files)?;
+        child.release();
+        let (exit, signal) = child.wait(&self.signals, None);
+        Ok((exit.map(|exit| exit.status), signal))
+    }
+
+    /// A request to stop that came between runs.
+    pub fn pending_signal(&self) -> Option<i32> {
+        self.signals.next_stop().map(|stop| stop.signal)
+    }
+
+    /// Counts once. `on_open` is called when only the start remains, so it can still call it off.
+    pub fn run<E: From<Error>>(&mut self, on_open: impl FnOnce() -> Result<(), E>, on_interval: OnInterval) -> Result<Run, E> {
+        let strangers = procfs::children();
+        let hold = |program| Child::hold(program, &self.signals, self.files);
+        let child = self.job.program.as_ref().map(hold).transpose()?;
+        let mut incidents = Vec::new();
+        let session = match (&self.job.target, &child) {
+            (Target::Command, Some(child)) => {
+                self.open(Sites::Child { pid: child.pid, on_exec: self.job.begin == Begin::AtOnce })?
+            }
+            (Target::Cpus(Some(cpus)), _) => self.open(Sites::Cpus(cpus.clone()))?,
+            (Target::Cpus(None), _) => self.open(Sites::Cpus(target::online()?))?,
+            (Target::Processes(_), _) if self.job.inherit == Inherit::Yes => self.attach(&mut incidents)?,
+            (target, _) => self.open(Sites::Threads(target.threads()))?,
+        };
+        let witness = Witness::new(self.job, child.as_ref(), strangers);
+        on_open()?;
+        Ok(Watch::new(self, session, child, witness, incidents).run(on_interval)?)
+    }
+
+    fn open(&mut self, sites: Sites) -> Result<Session<'a>, Error> {
+        let layout = Layout::new(sites, self.job.inherit, self.job.breakdown, self.machine);
+        Session::open(&mut self.plan, layout, self.machine)
+    }
+
+    /// A thread that starts while we attach has inherited its creator's counters, or has not, and
+    /// nothing tells which. Opening it again could count it twice, so we start over instead.
+    fn attach(&mut self, incidents: &mut Vec<Incident>) -> Result<Session<'a>, Error> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let listed = self.job.target.threads();
+            let session = self.open(Sites::Threads(listed.clone()))?;
+            let mut new = &self.job.target.threads() - &listed;
+            if new.is_empty() {
+                return Ok(session);
+            }
+            if Instant::now() >= deadline {
+                // Nothing counts yet, so those that end now cost us nothing.
+                let deadline = Instant::now() + PATIENCE;
+                while !new.is_empty() && Instant::now() < deadline {
+                    std::thread::sleep(Duration::from_millis(2));
+                    new.retain(|tid| procfs::thread(*tid).is_some());
+                }
+                incidents.push(Incident::ThreadsRaced(new.len()));
+                return Ok(session);
+            }
+        }
+    }
+
+    /// The rows of a run that could not start.
+    pub fn unmeasured(&self) -> Readings {
+        let row = |(index, event): (usize, &Event)| {
+            let refusal = self.plan.refusals(index).into_iter().next();
+            let reason = refusal.map_or(Reason::NotRun, |(_, refusal)| Reason::Refused(refusal));
+            Row::new(event.clone(), Reading::of(Count::Missing(reason)))
+        };
+        let rows = self.plan.events.iter().enumerate().map(row).collect();
+        Readings { subject: self.job.subject(), rows, elapsed: None, incidents: Vec::new() }
+    }
+}

@@ -1,0 +1,102 @@
+//! The few facts about tasks and CPU time that come from `/proc` (proc_pid_stat(5), proc_stat(5)).
+
+use std::fs;
+use std::path::Path;
+
+use rustix::param::clock_ticks_per_second;
+use rustix::process::{WaitId, WaitIdOptions, getpid, waitid};
+
+use crate::model::{CpuId, CpuSet};
+
+#[derive(Debug)]
+pub(crate) struct TaskStat {
+    pub comm: String,
+    pub is_zombie: bool,
+    parent: i32,
+    /// User and system time in nanoseconds, with that of the children it waited for.
+    pub cpu: (u64, u64),
+}
+
+fn nanos(ticks: u64) -> u64 {
+    ticks * (1_000_000_000 / clock_ticks_per_second())
+}
+
+/// The numbered entries of a folder, in rising order. Empty if the folder has gone.
+fn ids(folder: impl AsRef<Path>) -> Vec<i32> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut ids: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    ids.sort_unstable();
+    ids
+}
+
+pub(crate) fn processes() -> Vec<i32> {
+    ids("/proc")
+}
+
+pub(crate) fn threads(pid: i32) -> Vec<i32> {
+    ids(format!("/proc/{pid}/task"))
+}
+
+/// A whole process, with its threads' times added up.
+pub(crate) fn process(pid: i32) -> Option<TaskStat> {
+    stat(format!("/proc/{pid}/stat"))
+}
+
+pub(crate) fn thread(tid: i32) -> Option<TaskStat> {
+    stat(format!("/proc/{tid}/task/{tid}/stat"))
+}
+
+fn stat(path: String) -> Option<TaskStat> {
+    let bytes = fs::read(path).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    // The name may itself hold parentheses and blanks.
+    let (comm, rest) = text.split_once('(')?.1.rsplit_once(')')?;
+    let fields: Vec<&str> = rest.split_ascii_whitespace().collect();
+    let time = |field: usize| fields.get(field - 3)?.parse().ok().map(nanos);
+    Some(TaskStat {
+        comm: comm.to_owned(),
+        is_zombie: matches!(*fields.first()?, "Z" | "X"),
+        parent: fields.get(1)?.parse().ok()?,
+        cpu: (time(14)? + time(16)?, time(15)? + time(17)?),
+    })
+}
+
+/// Our live children, each with its name. It costs one system call if there are none.
+pub(crate) fn children() -> Vec<(i32, String)> {
+    if waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_err() {
+        return Vec::new();
+    }
+    let us = getpid().as_raw_pid();
+    let child = |pid| process(pid).filter(|stat| stat.parent == us).map(|stat| (pid, stat.comm));
+    processes().into_iter().filter_map(child).collect()
+}
+
+/// Where some CPUs' time has gone since boot, in nanoseconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct CpuTime {
+    pub user: u64,
+    pub system: u64,
+    /// The hypervisor ran something else while the CPU had work.
+    pub stolen: u64,
+}
+
+/// Of these CPUs, or of all.
+pub(crate) fn cpu_time(cpus: Option<&CpuSet>) -> Option<CpuTime> {
+    let text = fs::read_to_string("/proc/stat").ok()?;
+    let mut total = CpuTime::default();
+    for (number, rest) in text.lines().map_while(|line| line.strip_prefix("cpu")?.split_once(' ')) {
+        let wanted = match (cpus, number.parse()) {
+            (Some(cpus), Ok(cpu)) => cpus.contains(CpuId(cpu)),
+            (None, Err(_)) => true,
+            _ => false,
+        };
+        if wanted {
+            let times: Vec<u64> = rest.split_ascii_whitespace().map_while(|ticks| ticks.parse().ok().map(nanos)).collect();
+            let &[user, nice, system, _idle, _iowait, irq, softirq, stolen] = times.first_chunk()?;
+            total.user += user + nice;
+            total.system += system + irq + softirq;
+            total.stolen += stolen;
+        }
+    }
+    Some(total)
+}

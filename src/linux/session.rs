@@ -1,0 +1,286 @@
+//! Every counter of one run: opened by the plan, turned on and off together, and read together.
+//!
+//! When the kernel refuses something the plan is amended and the group is opened again, so what
+//! is open always matches what the plan says.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::CString;
+use std::fs::File;
+use std::os::fd::AsRawFd;
+
+use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
+
+use super::counter::{Counter, Site, Start, dummy};
+use super::diagnose::diagnose;
+use super::layout::{Layout, Sites, Spot};
+use super::rehearse::{self, Outcome};
+use super::{Error, target};
+use crate::machine::Machine;
+use crate::model::{Cause, CpuId, CpuSet, PmuKind, Refusal};
+use crate::plan::{Member, Plan};
+use crate::tally::{Clocks, Family, Ledger, Snapshot};
+
+/// Room for the descriptors that are not counters.
+const OTHER_FILES: u64 = 16;
+
+pub(crate) struct Session<'a> {
+    layout: Layout<'a>,
+    machine: &'a Machine,
+    /// One for each entry of the ledger.
+    slots: Vec<Slot>,
+    pub ledger: Ledger,
+    cgroups: HashMap<String, File>,
+    /// The longest time that any counter on a task was enabled, as of the last read.
+    pub task_time: Option<u64>,
+}
+
+struct Slot {
+    counter: Counter,
+    site: Site,
+    /// `None` for a [`Family`]'s reference.
+    member: Option<Member>,
+    leads: bool,
+}
+
+/// The kernel refused the member at this position of a group.
+struct Setback {
+    position: usize,
+    site: Site,
+    errno: Errno,
+}
+
+impl<'a> Session<'a> {
+    /// Nothing counts until [`Session::enable`], or until the `exec` of [`Sites::Child`].
+    pub fn open(plan: &mut Plan, layout: Layout<'a>, machine: &'a Machine) -> Result<Self, Error> {
+        let mut cgroups = HashMap::new();
+        for name in plan.events.iter().flat_map(|event| &event.cgroups) {
+            if !cgroups.contains_key(name) {
+                cgroups.insert(name.clone(), target::open_cgroup(name)?);
+            }
+        }
+        let mut session = Self { layout, machine, slots: Vec::new(), ledger: Ledger::default(), cgroups, task_time: None };
+        let mut group = 0;
+        while group < plan.groups.len() {
+            if session.try_group(plan, group)? {
+                group += 1;
+            }
+        }
+        if plan.is_barred() {
+            return Err(Error::Barred);
+        }
+        session.add_families(plan)?;
+        session.layout.add_empty_parts(plan, &mut session.ledger);
+        Ok(session)
+    }
+
+    pub fn cpus(&self) -> Option<&CpuSet> {
+        self.layout.sites.cpus()
+    }
+
+    /// Opens a group everywhere, or else amends the plan and returns false.
+    fn try_group(&mut self, plan: &mut Plan, group: usize) -> Result<bool, Error> {
+        let Some(&leader) = plan.groups[group].members.first() else { return Ok(true) };
+        let spots = self.layout.spots(plan, group);
+        if spots.is_empty() && self.layout.sites.cpus().is_some() {
+            plan.amend(leader, Refusal { error: Errno::NODEV.to_string(), cause: Cause::NoCpu });
+            return Ok(false);
+        }
+        let mut opened = Vec::new();
+        for spot in spots {
+            match self.open_at(plan, group, spot) {
+                Ok(counters) => opened.push((spot, counters)),
+                // The thread has exited, or the CPU has gone offline.
+                Err(Setback { errno: Errno::SRCH, .. }) => {}
+                Err(Setback { errno: Errno::NODEV, site, .. }) if Counter::try_open(&dummy(), site) == Err(Errno::NODEV) => {}
+                Err(setback) => {
+                    drop(opened);
+                    return self.answer(plan, group, &setback).map(|()| false);
+                }
+            }
+        }
+        if split_if_it_cannot_run(plan, group) {
+            return Ok(false);
+        }
+        opened.into_iter().try_for_each(|(spot, counters)| self.keep(plan, group, spot, counters))?;
+        Ok(true)
+    }
+
+    fn site(&self, plan: &Plan, group: usize, spot: Spot) -> Site {
+        match spot {
+            Spot::Task(tid) => Site::Task(tid),
+            Spot::Cpu(cpu) => Site::Cpu(cpu),
+            Spot::Cgroup(number, cpu) => {
+                let name = &plan.events[plan.groups[group].members[0].row].cgroups[number];
+                Site::Cgroup(self.cgroups[name].as_raw_fd(), cpu)
+            }
+        }
+    }
+
+    fn start(&self, site: Site) -> Start<'static> {
+        match (&self.layout.sites, site) {
+            (Sites::Child { on_exec: true, .. }, Site::Task(_) | Site::TaskOn(..)) => Start::OnExec,
+            _ => Start::Disabled,
+        }
+    }
+
+    fn open_at(&self, plan: &Plan, group: usize, spot: Spot) -> Result<Vec<Counter>, Setback> {
+        let site = self.site(plan, group, spot);
+        let mut counters: Vec<Counter> = Vec::new();
+        for (position, member) in plan.groups[group].members.iter().enumerate() {
+            let start = counters.first().map_or(self.start(site), Start::With);
+            let counter = Counter::open(&plan.encoding(*member).attr, site, start, self.layout.inherit);
+            counters.push(counter.map_err(|errno| Setback { position, site, errno })?);
+        }
+        Ok(counters)
+    }
+
+    fn answer(&self, plan: &mut Plan, group: usize, setback: &Setback) -> Result<(), Error> {
+        let &Setback { position, site, mut errno } = setback;
+        if matches!(errno, Errno::MFILE | Errno::NFILE | Errno::NOMEM) {
+            return Err(self.exhausted(plan, errno, 0));
+        }
+        let member = plan.groups[group].members[position];
+        if position > 0 && errno != Errno::NOSPC {
+            match Counter::try_open(&plan.encoding(member).attr, site) {
+                Ok(()) => return Ok(plan.split(group, position, true)),
+                Err(alone) => errno = alone,
+            }
+        }
+        let refusal = diagnose(plan.encoding(member), site, errno, self.machine);
+        plan.amend(member, refusal);
+        Ok(())
+    }
+
+    fn exhausted(&self, plan: &Plan, errno: Errno, references: usize) -> Error {
+        if errno != Errno::MFILE {
+            return Error::system("open a counter")(errno);
+        }
+        let counters = |group: usize| plan.groups[group].members.len() * self.layout.spots(plan, group).len();
+        let sentinels = self.layout.sites.cpus().map_or(0, CpuSet::len);
+        let files = (0..plan.groups.len()).map(counters).sum::<usize>() + references + sentinels + self.cgroups.len();
+        let limit = getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX);
+        Error::FileLimit { needed: files as u64 + OTHER_FILES, limit }
+    }
+
+    fn keep(&mut self, plan: &Plan, group: usize, spot: Spot, counters: Vec<Counter>) -> Result<(), Error> {
+        let site = self.site(plan, group, spot);
+        for (position, (counter, member)) in counters.into_iter().zip(&plan.groups[group].members).enumerate() {
+            let event = &plan.events[member.row];
+            if let Some(filter) = &event.filter {
+                let text = CString::new(filter.as_str()).expect("arguments hold no NUL");
+                let refused = |error| Error::Filter { event: event.name.clone(), filter: filter.clone(), error };
+                counter.set_filter(&text).map_err(refused)?;
+            }
+            let (place, rank) = self.layout.place(plan, *member, spot);
+            self.ledger.add(*member, place, rank);
+            self.slots.push(Slot { counter, site, member: Some(*member), leads: position == 0 });
+        }
+        Ok(())
+    }
+
+    /// Finds the counters on tasks whose own times mislead, and opens what corrects them.
+    fn add_families(&mut self, plan: &Plan) -> Result<(), Error> {
+        let mut families: BTreeMap<(usize, i32), Vec<(usize, Member)>> = BTreeMap::new();
+        for (entry, slot) in self.slots.iter().enumerate() {
+            if let (Site::Task(tid), Some(member)) = (slot.site, slot.member) {
+                let encoding = plan.encoding(member);
+                if encoding.kind == PmuKind::Core && (encoding.cpus.is_some() || encoding.attr.pinned) {
+                    families.entry((member.row, tid)).or_default().push((entry, member));
+                }
+            }
+        }
+        let mut shared: HashMap<(i32, Option<CpuId>), Option<usize>> = HashMap::new();
+        let tasks = self.layout.sites.task_count();
+        for ((_, tid), members) in families {
+            let encodings = || members.iter().map(|(_, member)| plan.encoding(*member));
+            let covered: CpuSet = encodings().flat_map(|encoding| encoding.cpus.iter().flat_map(CpuSet::iter)).collect();
+            let cpus = if members.len() < self.machine.core_pmus().len() {
+                covered.iter().map(Some).collect()
+            } else if encodings().any(|encoding| encoding.attr.pinned) {
+                vec![None]
+            } else {
+                Vec::new()
+            };
+            let mut references = Vec::new();
+            for cpu in &cpus {
+                if !shared.contains_key(&(tid, *cpu)) {
+                    let entry = self.add_reference(cpu.map_or(Site::Task(tid), |cpu| Site::TaskOn(tid, cpu)));
+                    shared.insert((tid, *cpu), entry.map_err(|errno| self.exhausted(plan, errno, tasks * cpus.len()))?);
+                }
+                references.extend(shared[&(tid, *cpu)]);
+            }
+            self.ledger.add_family(Family { members: members.iter().map(|(entry, _)| *entry).collect(), references });
+        }
+        Ok(())
+    }
+
+    fn add_reference(&mut self, site: Site) -> Result<Option<usize>, Errno> {
+        match Counter::open(&dummy(), site, self.start(site), self.layout.inherit) {
+            Ok(counter) => self.slots.push(Slot { counter, site, member: None, leads: true }),
+            Err(Errno::SRCH | Errno::NODEV) => return Ok(None),
+            Err(errno) => return Err(errno),
+        }
+        Ok(Some(self.ledger.add_reference()))
+    }
+
+    /// Opens new counters on a CPU that has come online. The kernel moves uncore events itself.
+    pub fn add_cpu(&mut self, plan: &Plan, cpu: CpuId, enabled: bool) -> Result<(), Error> {
+        let first = self.slots.len();
+        for group in 0..plan.groups.len() {
+            for spot in self.layout.spots_on(plan, group, cpu) {
+                // If it has gone again, the counts already carry the finding that says so.
+                if let Ok(counters) = self.open_at(plan, group, spot) {
+                    self.keep(plan, group, spot, counters)?;
+                }
+            }
+        }
+        let mut leaders = self.slots[first..].iter().filter(|slot| slot.leads && enabled);
+        leaders.try_for_each(|slot| slot.counter.enable()).map_err(Error::system("enable a counter"))
+    }
+
+    /// Turns on what does not wait for `exec`. Later calls turn on everything.
+    ///
+    /// References come last here, and first when disabling and reading, so that their time never
+    /// exceeds that of the counters which they judge.
+    pub fn enable(&mut self) -> Result<(), Error> {
+        let mut leaders = self.slots.iter().filter(|slot| slot.leads && matches!(self.start(slot.site), Start::Disabled));
+        leaders.try_for_each(|slot| slot.counter.enable()).map_err(Error::system("enable a counter"))?;
+        if let Sites::Child { on_exec, .. } = &mut self.layout.sites {
+            *on_exec = false;
+        }
+        Ok(())
+    }
+
+    pub fn disable(&self) -> Result<(), Error> {
+        let mut leaders = self.slots.iter().rev().filter(|slot| slot.leads);
+        leaders.try_for_each(|slot| slot.counter.disable()).map_err(Error::system("disable a counter"))
+    }
+
+    pub fn read(&mut self, clocks: Clocks) -> Result<Snapshot, Error> {
+        let samples: Result<Vec<_>, _> = self.slots.iter().rev().map(|slot| slot.counter.read()).collect();
+        let mut samples = samples.map_err(Error::system("read a counter"))?;
+        samples.reverse();
+        let on_tasks = self.slots.iter().zip(&samples).filter(|(slot, _)| matches!(slot.site, Site::Task(_)));
+        self.task_time = on_tasks.filter_map(|(_, sample)| Some((*sample)?.enabled)).max();
+        Ok(self.ledger.snapshot(samples, clocks))
+    }
+}
+
+fn split_if_it_cannot_run(plan: &mut Plan, group: usize) -> bool {
+    let positions = plan.hardware_positions(group);
+    if std::mem::replace(&mut plan.groups[group].rehearsed, true) || positions.len() < 2 {
+        return false;
+    }
+    let encodings: Vec<_> = positions.iter().map(|at| plan.encoding(plan.groups[group].members[*at])).collect();
+    let attrs: Vec<_> = encodings.iter().map(|encoding| encoding.attr).collect();
+    let trial = (encodings[0].kind == PmuKind::Core).then(|| rehearse::longest_prefix(&attrs, encodings[0].cpus.as_ref()));
+    match trial.flatten() {
+        None | Some((_, Outcome::Runs)) => false,
+        Some((fitted, outcome)) => {
+            plan.split(group, positions[fitted], outcome == Outcome::RejectedAtOpen);
+            true
+        }
+    }
+}
+

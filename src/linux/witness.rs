@@ -1,0 +1,73 @@
+//! Evidence, apart from the counters, that a count is not what it seems.
+
+use std::time::Duration;
+
+use super::counter::{Counter, Inherit, Site, Start, dummy};
+use super::launch::{Child, Exit};
+use super::meter::Job;
+use super::procfs::{self, CpuTime};
+use super::target::Target;
+use crate::model::{Attr, Incident, software};
+
+/// Steal time is worth a warning from this share of the time that the machine wanted to run...
+const HEAVY_STEAL: f64 = 0.2;
+/// ...and from this much in all, since `/proc/stat` moves in steps of 10 ms.
+const LEAST_STEAL: Duration = Duration::from_millis(200);
+/// The kernel splits CPU time into user and system by ticks, which are up to this long.
+const TICK: Duration = Duration::from_millis(10);
+
+pub(super) struct Witness {
+    /// The command's page faults. Every program takes one, so 0 means the count was cut at `exec`.
+    first_fault: Option<Counter>,
+    /// Children that we had before the command, if its descendants matter.
+    strangers: Option<Vec<(i32, String)>>,
+    cpu_time: Option<CpuTime>,
+}
+
+impl Witness {
+    pub fn new(job: &Job, child: Option<&Child>, strangers: Vec<(i32, String)>) -> Self {
+        let child = child.filter(|_| job.target == Target::Command);
+        let privileged = job.program.as_ref().is_some_and(|program| program.may_gain_privileges);
+        let faults = Attr { config: software::PAGE_FAULTS, ..dummy() };
+        let watch = |child: &Child| Counter::open(&faults, Site::Task(child.pid), Start::OnExec, Inherit::Yes).ok();
+        Self {
+            first_fault: child.filter(|_| privileged).and_then(watch),
+            strangers: (child.is_some() && job.inherit == Inherit::Yes).then_some(strangers),
+            cpu_time: None,
+        }
+    }
+
+    /// The kernel detaches every counter from a task that gains privileges (`begin_new_exec`).
+    pub fn saw_setuid_exec(&self) -> bool {
+        matches!(self.first_fault.as_ref().map(Counter::read), Some(Ok(Some(sample))) if sample.raw == 0)
+    }
+
+    /// Starts watching steal time. A short run never gets here, and so never reads `/proc/stat`.
+    pub fn mark_cpu_time(&mut self) {
+        self.cpu_time = procfs::cpu_time(None);
+    }
+
+    pub fn steal(&self) -> Option<Incident> {
+        let (before, now) = (self.cpu_time?, procfs::cpu_time(None)?);
+        let stolen = now.stolen.saturating_sub(before.stolen);
+        let worked = (now.user + now.system).saturating_sub(before.user + before.system);
+        let share = stolen as f64 / (stolen + worked) as f64;
+        (Duration::from_nanos(stolen) >= LEAST_STEAL && share >= HEAVY_STEAL).then_some(Incident::Steal(share))
+    }
+
+    /// Call it once the command has been reaped.
+    pub fn descendants(&self) -> Option<Incident> {
+        let strangers = self.strangers.as_ref()?;
+        let left = procfs::children().into_iter().filter(|(pid, _)| strangers.iter().all(|(known, _)| known != pid));
+        let names: Vec<String> = left.map(|(pid, name)| format!("{name} ({pid})")).collect();
+        (!names.is_empty()).then_some(Incident::DescendantsRemain(names))
+    }
+
+    /// `counted` is how long the counters were on the command's tasks, which were to be counted
+    /// throughout. System time is no evidence: tearing a process down comes after its count ends.
+    pub fn uncounted_time(&self, exit: &Exit, counted: u64) -> Option<Incident> {
+        let (user, _) = exit.cpu;
+        let explained = counted + counted / 20 + TICK.as_nanos() as u64;
+        (self.strangers.is_some() && user > explained).then_some(Incident::UncountedTime { user, counted })
+    }
+}

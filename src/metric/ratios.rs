@@ -1,0 +1,104 @@
+//! The usual ratios, shown beside the counts that they explain.
+//!
+//! Two counts are divided only if they cover the same modes, core types and cgroups. A ratio has
+//! the worse verdict of the two.
+
+use std::collections::HashMap;
+
+use crate::model::hardware::*;
+use crate::model::software::*;
+use crate::model::{CountRow, Event, Figure, Metric, MetricPart, Place, PmuType, Verdict};
+
+type Generic = (PmuType, u64);
+
+#[derive(Clone, Copy)]
+enum Over {
+    Event(Generic),
+    /// `task-clock` or `cpu-clock`.
+    CpuTime,
+    Elapsed,
+}
+
+struct Ratio {
+    name: &'static str,
+    over: Over,
+    factor: f64,
+    unit: &'static str,
+}
+
+/// The ratio that a generic event is the numerator of.
+fn ratio_of(generic: Generic) -> Option<Ratio> {
+    let hardware = |id| Over::Event((PmuType::HARDWARE, id));
+    let rate = |name| (name, Over::CpuTime, 1e9, "/s");
+    let (name, over, factor, unit) = match generic {
+        (PmuType::SOFTWARE, TASK_CLOCK | CPU_CLOCK) => ("cpus_utilized", Over::Elapsed, 1.0, "CPUs"),
+        (PmuType::SOFTWARE, CONTEXT_SWITCHES) => rate("context_switch_rate"),
+        (PmuType::SOFTWARE, CPU_MIGRATIONS) => rate("migration_rate"),
+        (PmuType::SOFTWARE, PAGE_FAULTS) => rate("page_fault_rate"),
+        (PmuType::HARDWARE, BRANCHES) => rate("branch_rate"),
+        (PmuType::HARDWARE, CYCLES) => ("frequency", Over::CpuTime, 1.0, "GHz"),
+        (PmuType::HARDWARE, INSTRUCTIONS) => ("ipc", hardware(CYCLES), 1.0, "per cycle"),
+        (PmuType::HARDWARE, BRANCH_MISSES) => ("branch_miss_ratio", hardware(BRANCHES), 100.0, "% of branches"),
+        (PmuType::HARDWARE, CACHE_MISSES) => ("cache_miss_ratio", hardware(CACHE_REFERENCES), 100.0, "% of references"),
+        (PmuType::HARDWARE, STALLED_FRONTEND) => ("frontend_stall_ratio", hardware(CYCLES), 100.0, "% of cycles"),
+        (PmuType::HARDWARE, STALLED_BACKEND) => ("backend_stall_ratio", hardware(CYCLES), 100.0, "% of cycles"),
+        // Load misses over loads. The iTLB and node pairs are left out: there the misses are
+        // no subset of the accesses.
+        (PmuType::HW_CACHE, config @ 0x1_0000..=0x1_0003) => {
+            let names = ["l1d_load_miss_ratio", "l1i_load_miss_ratio", "llc_load_miss_ratio", "dtlb_load_miss_ratio"];
+            let cache = config & 0xff;
+            (names[cache as usize], Over::Event((PmuType::HW_CACHE, cache)), 100.0, "% of loads")
+        }
+        _ => return None,
+    };
+    Some(Ratio { name, over, factor, unit })
+}
+
+/// The ratios that these counts allow. `events` and `counts` have the same rows.
+pub(crate) fn ratios(events: &[&Event], counts: &[CountRow], elapsed: Option<u64>) -> Vec<Metric> {
+    let metric = |row: usize| {
+        let ratio = ratio_of(events[row].generic()?)?;
+        let below = match ratio.over {
+            Over::Elapsed => None,
+            over => Some(&counts[denominator(events, counts, row, over)?]),
+        };
+        let divide = |above: &Figure, under: Option<&Figure>| {
+            let (divisor, verdict) = match (below, under) {
+                (None, _) => (elapsed.map(|elapsed| elapsed as f64), above.verdict),
+                (_, Some(under)) => (under.value.map(|value| value.as_f64()), above.verdict.max(under.verdict)),
+                (_, None) => (None, Verdict::Missing),
+            };
+            let value = above.value.zip(divisor.filter(|divisor| *divisor != 0.0));
+            let value = value.map(|(value, divisor)| value.as_f64() / divisor * ratio.factor);
+            (value, if value.is_some() { verdict } else { Verdict::Missing })
+        };
+        let under: HashMap<&Place, &Figure> =
+            below.iter().flat_map(|below| &below.parts).map(|part| (&part.place, &part.figure)).collect();
+        let parts = counts[row].parts.iter().map(|part| {
+            let (value, verdict) = divide(&part.figure, under.get(&part.place).copied());
+            MetricPart { place: part.place.clone(), value, verdict }
+        });
+        let (value, verdict) = divide(&counts[row].figure, below.map(|below| &below.figure));
+        let (name, unit) = (ratio.name.to_owned(), ratio.unit.to_owned());
+        Some(Metric { name, value, unit, verdict, row: Some(row), parts: parts.collect() })
+    };
+    (0..events.len()).filter_map(metric).collect()
+}
+
+/// The nearest comparable row, so that a group's own member is preferred.
+fn denominator(events: &[&Event], counts: &[CountRow], row: usize, over: Over) -> Option<usize> {
+    let above = events[row];
+    let fits = |other: &usize| match over {
+        Over::Event(generic) => events[*other].generic() == Some(generic) && above.is_comparable(events[*other]),
+        // The clocks run in every mode and on every core type, so cycles that leave some out
+        // would give too low a frequency.
+        _ if above.generic() == Some((PmuType::HARDWARE, CYCLES)) && is_partial(above) => false,
+        _ => counts[*other].clock && above.cgroups == events[*other].cgroups,
+    };
+    (0..events.len()).filter(fits).min_by_key(|other| other.abs_diff(row))
+}
+
+fn is_partial(event: &Event) -> bool {
+    let modes = event.modes();
+    modes.exclude_user || modes.exclude_kernel || matches!(event.encodings(), [only] if only.cpus.is_some())
+}
