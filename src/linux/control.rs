@@ -35,10 +35,20 @@ impl Control {
         let (open, names): (fn(&str) -> io::Result<File>, _) = match spec.split_once(':') {
             Some(("fd", names)) => (descriptor, names),
             Some(("fifo", names)) => (fifo, names),
-            _ => return Err(failed(spec, io::Error::other("expected fd:CTL[,ACK] or fifo:CTL[,ACK]"))),
+            _ => {
+                return Err(failed(
+                    spec,
+                    io::Error::other("expected fd:CTL[,ACK] or fifo:CTL[,ACK]"),
+                ));
+            }
         };
-        let mut files = names.splitn(2, ',').map(|name| open(name).map_err(|error| failed(name, error)));
-        Ok(Self { commands: files.next().transpose()?, acks: files.next().transpose()?, pending: Vec::new() })
+        let mut files =
+            names.splitn(2, ',').map(|name| open(name).map_err(|error| failed(name, error)));
+        Ok(Self {
+            commands: files.next().transpose()?,
+            acks: files.next().transpose()?,
+            pending: Vec::new(),
+        })
     }
 
     pub fn fd(&self) -> Option<BorrowedFd<'_>> {
@@ -55,7 +65,8 @@ impl Control {
         let is_end = |byte: &u8| matches!(byte, b'\n' | b'\0');
         let rest = self.pending.rsplit(is_end).next().unwrap_or_default();
         // perf acts on a word that lacks its newline, and some clients rely on that.
-        let unfinished = rest.len() < LINE_LIMIT && matches!(parse(rest), Some(Request::Unknown(_)));
+        let unfinished =
+            rest.len() < LINE_LIMIT && matches!(parse(rest), Some(Request::Unknown(_)));
         let whole = self.pending.len() - if unfinished { rest.len() } else { 0 };
         let requests = self.pending[..whole].split(is_end).filter_map(parse).collect();
         self.pending.drain(..whole);

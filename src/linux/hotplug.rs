@@ -41,8 +41,11 @@ impl Hotplug {
     /// Takes the pending announcements, and says whether any was about a CPU.
     pub fn is_announced(&self) -> bool {
         let (mut buffer, mut announced) = ([0; 64], false);
-        while let Some(Ok((length, _))) = self.fd().map(|fd| recv(fd, &mut buffer, RecvFlags::DONTWAIT)) {
-            announced |= String::from_utf8_lossy(&buffer[..length]).contains("@/devices/system/cpu/");
+        while let Some(Ok((length, _))) =
+            self.fd().map(|fd| recv(fd, &mut buffer, RecvFlags::DONTWAIT))
+        {
+            announced |=
+                String::from_utf8_lossy(&buffer[..length]).contains("@/devices/system/cpu/");
         }
         announced
     }
@@ -61,7 +64,10 @@ impl Hotplug {
         });
         for cpu in online_cpus().iter().flat_map(CpuSet::iter) {
             let wanted = self.wanted.as_ref().is_none_or(|wanted| wanted.contains(cpu));
-            if wanted && !self.sentinels.contains_key(&cpu) && let Some(sentinel) = sentinel(cpu) {
+            if wanted
+                && !self.sentinels.contains_key(&cpu)
+                && let Some(sentinel) = sentinel(cpu)
+            {
                 self.sentinels.insert(cpu, sentinel);
                 change.arrived.push(cpu);
             }
@@ -76,6 +82,12 @@ fn sentinel(cpu: CpuId) -> Option<Counter> {
 }
 
 fn uevents() -> Option<OwnedFd> {
-    let socket = socket_with(AddressFamily::NETLINK, SocketType::DGRAM, SocketFlags::CLOEXEC, Some(KOBJECT_UEVENT)).ok()?;
+    let socket = socket_with(
+        AddressFamily::NETLINK,
+        SocketType::DGRAM,
+        SocketFlags::CLOEXEC,
+        Some(KOBJECT_UEVENT),
+    )
+    .ok()?;
     bind(&socket, &SocketAddrNetlink::new(0, 1)).is_ok().then_some(socket)
 }

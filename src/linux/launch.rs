@@ -8,13 +8,15 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
-use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, recv, send, socketpair};
+use rustix::net::{
+    AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, recv, send, socketpair,
+};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
+use super::Error;
 use super::counter::checked;
 use super::program::Program;
 use super::signals::{Inherited, Signals};
-use super::Error;
 
 /// How long a command that we end may take over it, before it is killed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -39,8 +41,10 @@ impl Child {
     pub fn hold(program: &Program, signals: &Signals, files: Rlimit) -> Result<Self, Error> {
         let failed = Error::system("start a process");
         let (line, theirs) =
-            socketpair(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None).map_err(&failed)?;
-        let argv: Vec<_> = program.argv.iter().map(|arg| arg.as_ptr()).chain([ptr::null()]).collect();
+            socketpair(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)
+                .map_err(&failed)?;
+        let argv: Vec<_> =
+            program.argv.iter().map(|arg| arg.as_ptr()).chain([ptr::null()]).collect();
         // SAFETY: the child makes only async-signal-safe calls, and never returns.
         let pid = checked(unsafe { libc::fork() }).map_err(&failed)?;
         if pid == 0 {
@@ -73,11 +77,16 @@ impl Child {
     pub fn exec_error(&self) -> Option<io::Error> {
         let mut errno = [0; 4];
         let received = recv(&self.line, &mut errno, RecvFlags::DONTWAIT);
-        matches!(received, Ok((4, _))).then(|| io::Error::from_raw_os_error(i32::from_ne_bytes(errno)))
+        matches!(received, Ok((4, _)))
+            .then(|| io::Error::from_raw_os_error(i32::from_ne_bytes(errno)))
     }
 
     /// Waits for the exit until `deadline`, passing signals on. Also returns the last of those.
-    pub fn wait(&mut self, signals: &Signals, deadline: Option<Instant>) -> (Option<Exit>, Option<i32>) {
+    pub fn wait(
+        &mut self,
+        signals: &Signals,
+        deadline: Option<Instant>,
+    ) -> (Option<Exit>, Option<i32>) {
         let mut signal = None;
         loop {
             while let Some(stop) = signals.next_stop() {
@@ -87,7 +96,10 @@ impl Child {
                 }
             }
             let timed_out = deadline.is_some_and(|deadline| Instant::now() >= deadline);
-            if self.reap().is_some() || timed_out || sleep(&mut [PollFd::new(signals, PollFlags::IN)], deadline).is_err() {
+            if self.reap().is_some()
+                || timed_out
+                || sleep(&mut [PollFd::new(signals, PollFlags::IN)], deadline).is_err()
+            {
                 return (self.exit, signal);
             }
         }
@@ -116,9 +128,18 @@ impl Child {
         // SAFETY: both pointers are to live values of the right types.
         let reaped = unsafe { libc::wait4(pid, &mut status, options, &mut usage) };
         if reaped == self.pid {
-            let nanos = |time: libc::timeval| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1000;
-            let status = if libc::WIFSIGNALED(status) { 128 + libc::WTERMSIG(status) } else { libc::WEXITSTATUS(status) };
-            self.exit = Some(Exit { status: status as u8, cpu: (nanos(usage.ru_utime), nanos(usage.ru_stime)) });
+            let nanos = |time: libc::timeval| {
+                time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1000
+            };
+            let status = if libc::WIFSIGNALED(status) {
+                128 + libc::WTERMSIG(status)
+            } else {
+                libc::WEXITSTATUS(status)
+            };
+            self.exit = Some(Exit {
+                status: status as u8,
+                cpu: (nanos(usage.ru_utime), nanos(usage.ru_stime)),
+            });
         }
         reaped > 0
     }

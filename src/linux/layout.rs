@@ -11,7 +11,10 @@ use crate::tally::{Ledger, Rank};
 
 pub(crate) enum Sites {
     /// A held child. With `on_exec` its counters start by themselves, at its first instruction.
-    Child { pid: i32, on_exec: bool },
+    Child {
+        pid: i32,
+        on_exec: bool,
+    },
     Threads(BTreeSet<i32>),
     Cpus(CpuSet),
 }
@@ -66,7 +69,8 @@ pub(crate) struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub fn new(sites: Sites, inherit: Inherit, breakdown: Breakdown, machine: &'a Machine) -> Self {
         let named = if breakdown.split == Some(Split::Thread) { sites.tasks() } else { Vec::new() };
-        let thread_names = named.into_iter().filter_map(|tid| Some((tid, procfs::thread(tid)?.comm))).collect();
+        let thread_names =
+            named.into_iter().filter_map(|tid| Some((tid, procfs::thread(tid)?.comm))).collect();
         Self { sites, inherit, breakdown, machine, thread_names }
     }
 
@@ -75,10 +79,14 @@ impl<'a> Layout<'a> {
         let encoding = plan.encoding(*leader);
         match (&encoding.cpus, self.sites.cpus()) {
             // The kernel redirects any other CPU to one of these, which would count twice.
-            (Some(mask), chosen) if encoding.kind == PmuKind::Uncore => {
-                mask.iter().filter(|cpu| chosen.is_none_or(|chosen| chosen.contains(*cpu))).map(Spot::Cpu).collect()
+            (Some(mask), chosen) if encoding.kind == PmuKind::Uncore => mask
+                .iter()
+                .filter(|cpu| chosen.is_none_or(|chosen| chosen.contains(*cpu)))
+                .map(Spot::Cpu)
+                .collect(),
+            (_, Some(chosen)) => {
+                chosen.iter().flat_map(|cpu| self.spots_on(plan, group, cpu)).collect()
             }
-            (_, Some(chosen)) => chosen.iter().flat_map(|cpu| self.spots_on(plan, group, cpu)).collect(),
             (_, None) => self.sites.tasks().into_iter().map(Spot::Task).collect(),
         }
     }
@@ -87,7 +95,9 @@ impl<'a> Layout<'a> {
     pub fn spots_on(&self, plan: &Plan, group: usize, cpu: CpuId) -> Vec<Spot> {
         let Some(leader) = plan.groups[group].members.first() else { return Vec::new() };
         let encoding = plan.encoding(*leader);
-        if encoding.kind == PmuKind::Uncore || encoding.cpus.as_ref().is_some_and(|cpus| !cpus.contains(cpu)) {
+        if encoding.kind == PmuKind::Uncore
+            || encoding.cpus.as_ref().is_some_and(|cpus| !cpus.contains(cpu))
+        {
             return Vec::new();
         }
         in_cgroups(&plan.events[leader.row], cpu)
@@ -112,7 +122,9 @@ impl<'a> Layout<'a> {
                 (by_thread.then(|| Scope::Thread(format!("{name}-{tid}"))), None, (0, tid as u32))
             }
             Spot::Cpu(cpu) => (on_cpu(cpu), None, (0, cpu.0)),
-            Spot::Cgroup(number, cpu) => (on_cpu(cpu), Some(event.cgroups[number].clone()), (number, cpu.0)),
+            Spot::Cgroup(number, cpu) => {
+                (on_cpu(cpu), Some(event.cgroups[number].clone()), (number, cpu.0))
+            }
         };
         (Place { scope, cgroup, pmu: None }, rank)
     }
@@ -130,7 +142,9 @@ impl<'a> Layout<'a> {
                 Some(cpus) => cpus.iter().flat_map(|cpu| in_cgroups(event, cpu)).collect(),
                 None => self.sites.tasks().into_iter().map(Spot::Task).collect(),
             };
-            for (place, rank) in spots.into_iter().take(limit).map(|spot| self.place_of(event, spot)) {
+            for (place, rank) in
+                spots.into_iter().take(limit).map(|spot| self.place_of(event, spot))
+            {
                 ledger.add_place(row, place, rank);
             }
         }

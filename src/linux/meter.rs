@@ -48,7 +48,9 @@ impl Job {
     pub fn subject(&self) -> Subject {
         match self.target {
             Target::Cpus(_) => Subject::Cpus,
-            Target::Command if self.begin == Begin::AtOnce && self.interval.is_none() => Subject::Command,
+            Target::Command if self.begin == Begin::AtOnce && self.interval.is_none() => {
+                Subject::Command
+            }
             _ => Subject::Tasks,
         }
     }
@@ -66,14 +68,20 @@ pub(crate) struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     /// Takes over the process's signals, and raises its file limit.
-    pub fn new(job: &'a Job, plan: Plan, control: Option<Control>, machine: &'a Machine) -> Result<Self, Error> {
+    pub fn new(
+        job: &'a Job,
+        plan: Plan,
+        control: Option<Control>,
+        machine: &'a Machine,
+    ) -> Result<Self, Error> {
         let signals = Signals::take_over().map_err(Error::system("take over signals"))?;
         let files = getrlimit(Resource::Nofile);
         // If this fails and it matters, the open that runs into the limit says so.
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
         if job.target == Target::Command {
             // Orphans then fall to us, which is how we see that some outlive the command.
-            set_child_subreaper(Some(getpid())).map_err(Error::system("adopt the command's orphans"))?;
+            set_child_subreaper(Some(getpid()))
+                .map_err(Error::system("adopt the command's orphans"))?;
         }
         Ok(Self { job, plan, signals, control, machine, files })
     }
@@ -92,18 +100,23 @@ impl<'a> Meter<'a> {
     }
 
     /// Counts once. `on_open` is called when only the start remains, so it can still call it off.
-    pub fn run<E: From<Error>>(&mut self, on_open: impl FnOnce() -> Result<(), E>, on_interval: OnInterval) -> Result<Run, E> {
+    pub fn run<E: From<Error>>(
+        &mut self,
+        on_open: impl FnOnce() -> Result<(), E>,
+        on_interval: OnInterval,
+    ) -> Result<Run, E> {
         let strangers = procfs::children();
         let hold = |program| Child::hold(program, &self.signals, self.files);
         let child = self.job.program.as_ref().map(hold).transpose()?;
         let mut incidents = Vec::new();
         let session = match (&self.job.target, &child) {
-            (Target::Command, Some(child)) => {
-                self.open(Sites::Child { pid: child.pid, on_exec: self.job.begin == Begin::AtOnce })?
-            }
+            (Target::Command, Some(child)) => self
+                .open(Sites::Child { pid: child.pid, on_exec: self.job.begin == Begin::AtOnce })?,
             (Target::Cpus(Some(cpus)), _) => self.open(Sites::Cpus(cpus.clone()))?,
             (Target::Cpus(None), _) => self.open(Sites::Cpus(target::online()?))?,
-            (Target::Processes(_), _) if self.job.inherit == Inherit::Yes => self.attach(&mut incidents)?,
+            (Target::Processes(_), _) if self.job.inherit == Inherit::Yes => {
+                self.attach(&mut incidents)?
+            }
             (target, _) => self.open(Sites::Threads(target.threads()))?,
         };
         let witness = Witness::new(self.job, child.as_ref(), strangers);

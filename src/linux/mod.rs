@@ -1,5 +1,6 @@
 //! The only folder that talks to the kernel.
 
+pub(crate) mod control;
 pub(crate) mod counter;
 pub(crate) mod diagnose;
 pub(crate) mod doctor;
@@ -11,8 +12,10 @@ mod hotplug;
 mod launch;
 pub(crate) mod layout;
 pub(crate) mod meter;
+pub(crate) mod probe;
 mod procfs;
 pub(crate) mod program;
+pub(crate) mod rehearse;
 mod session;
 mod signals;
 mod stopwatch;

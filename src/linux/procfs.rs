@@ -24,7 +24,8 @@ fn nanos(ticks: u64) -> u64 {
 /// The numbered entries of a folder, in rising order. Empty if the folder has gone.
 fn ids(folder: impl AsRef<Path>) -> Vec<i32> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut ids: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    let mut ids: Vec<i32> =
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     ids.sort_unstable();
     ids
 }
@@ -63,7 +64,9 @@ fn stat(path: String) -> Option<TaskStat> {
 
 /// Our live children, each with its name. It costs one system call if there are none.
 pub(crate) fn children() -> Vec<(i32, String)> {
-    if waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_err() {
+    if waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT)
+        .is_err()
+    {
         return Vec::new();
     }
     let us = getpid().as_raw_pid();
@@ -91,8 +94,12 @@ pub(crate) fn cpu_time(cpus: Option<&CpuSet>) -> Option<CpuTime> {
             _ => false,
         };
         if wanted {
-            let times: Vec<u64> = rest.split_ascii_whitespace().map_while(|ticks| ticks.parse().ok().map(nanos)).collect();
-            let &[user, nice, system, _idle, _iowait, irq, softirq, stolen] = times.first_chunk()?;
+            let times: Vec<u64> = rest
+                .split_ascii_whitespace()
+                .map_while(|ticks| ticks.parse().ok().map(nanos))
+                .collect();
+            let &[user, nice, system, _idle, _iowait, irq, softirq, stolen] =
+                times.first_chunk()?;
             total.user += user + nice;
             total.system += system + irq + softirq;
             total.stolen += stolen;

@@ -30,7 +30,8 @@ impl Program {
         let may_gain_privileges = mode & (libc::S_ISUID | libc::S_ISGID) != 0
             || mode & libc::S_IROTH == 0
             || getxattr(&path, c"security.capability", &mut [0u8; 0]).is_ok();
-        let c_string = |text: OsString| CString::new(text.into_vec()).expect("arguments hold no NUL");
+        let c_string =
+            |text: OsString| CString::new(text.into_vec()).expect("arguments hold no NUL");
         let argv = argv.iter().cloned().map(c_string).collect();
         Ok(Self { path: c_string(path.into()), argv, may_gain_privileges })
     }
@@ -58,7 +59,11 @@ fn search(name: &OsStr) -> io::Result<(PathBuf, u32)> {
     }
     let mut outcome = Err(io::Error::new(io::ErrorKind::NotFound, "command not found"));
     for folder in std::env::split_paths(&std::env::var_os("PATH").unwrap_or(DEFAULT_PATH.into())) {
-        let path = if folder.as_os_str().is_empty() { Path::new(".").join(name) } else { folder.join(name) };
+        let path = if folder.as_os_str().is_empty() {
+            Path::new(".").join(name)
+        } else {
+            folder.join(name)
+        };
         if let Some(metadata) = path.metadata().ok().filter(|metadata| !metadata.is_dir()) {
             outcome = runnable(path, metadata);
             if outcome.is_ok() {

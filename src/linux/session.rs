@@ -59,7 +59,14 @@ impl<'a> Session<'a> {
                 cgroups.insert(name.clone(), target::open_cgroup(name)?);
             }
         }
-        let mut session = Self { layout, machine, slots: Vec::new(), ledger: Ledger::default(), cgroups, task_time: None };
+        let mut session = Self {
+            layout,
+            machine,
+            slots: Vec::new(),
+            ledger: Ledger::default(),
+            cgroups,
+            task_time: None,
+        };
         let mut group = 0;
         while group < plan.groups.len() {
             if session.try_group(plan, group)? {
@@ -92,7 +99,8 @@ impl<'a> Session<'a> {
                 Ok(counters) => opened.push((spot, counters)),
                 // The thread has exited, or the CPU has gone offline.
                 Err(Setback { errno: Errno::SRCH, .. }) => {}
-                Err(Setback { errno: Errno::NODEV, site, .. }) if Counter::try_open(&dummy(), site) == Err(Errno::NODEV) => {}
+                Err(Setback { errno: Errno::NODEV, site, .. })
+                    if Counter::try_open(&dummy(), site) == Err(Errno::NODEV) => {}
                 Err(setback) => {
                     drop(opened);
                     return self.answer(plan, group, &setback).map(|()| false);
@@ -102,7 +110,9 @@ impl<'a> Session<'a> {
         if split_if_it_cannot_run(plan, group) {
             return Ok(false);
         }
-        opened.into_iter().try_for_each(|(spot, counters)| self.keep(plan, group, spot, counters))?;
+        opened
+            .into_iter()
+            .try_for_each(|(spot, counters)| self.keep(plan, group, spot, counters))?;
         Ok(true)
     }
 
@@ -129,7 +139,8 @@ impl<'a> Session<'a> {
         let mut counters: Vec<Counter> = Vec::new();
         for (position, member) in plan.groups[group].members.iter().enumerate() {
             let start = counters.first().map_or(self.start(site), Start::With);
-            let counter = Counter::open(&plan.encoding(*member).attr, site, start, self.layout.inherit);
+            let counter =
+                Counter::open(&plan.encoding(*member).attr, site, start, self.layout.inherit);
             counters.push(counter.map_err(|errno| Setback { position, site, errno })?);
         }
         Ok(counters)
@@ -156,20 +167,36 @@ impl<'a> Session<'a> {
         if errno != Errno::MFILE {
             return Error::system("open a counter")(errno);
         }
-        let counters = |group: usize| plan.groups[group].members.len() * self.layout.spots(plan, group).len();
+        let counters =
+            |group: usize| plan.groups[group].members.len() * self.layout.spots(plan, group).len();
         let sentinels = self.layout.sites.cpus().map_or(0, CpuSet::len);
-        let files = (0..plan.groups.len()).map(counters).sum::<usize>() + references + sentinels + self.cgroups.len();
+        let files = (0..plan.groups.len()).map(counters).sum::<usize>()
+            + references
+            + sentinels
+            + self.cgroups.len();
         let limit = getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX);
         Error::FileLimit { needed: files as u64 + OTHER_FILES, limit }
     }
 
-    fn keep(&mut self, plan: &Plan, group: usize, spot: Spot, counters: Vec<Counter>) -> Result<(), Error> {
+    fn keep(
+        &mut self,
+        plan: &Plan,
+        group: usize,
+        spot: Spot,
+        counters: Vec<Counter>,
+    ) -> Result<(), Error> {
         let site = self.site(plan, group, spot);
-        for (position, (counter, member)) in counters.into_iter().zip(&plan.groups[group].members).enumerate() {
+        for (position, (counter, member)) in
+            counters.into_iter().zip(&plan.groups[group].members).enumerate()
+        {
             let event = &plan.events[member.row];
             if let Some(filter) = &event.filter {
                 let text = CString::new(filter.as_str()).expect("arguments hold no NUL");
-                let refused = |error| Error::Filter { event: event.name.clone(), filter: filter.clone(), error };
+                let refused = |error| Error::Filter {
+                    event: event.name.clone(),
+                    filter: filter.clone(),
+                    error,
+                };
                 counter.set_filter(&text).map_err(refused)?;
             }
             let (place, rank) = self.layout.place(plan, *member, spot);
@@ -185,7 +212,9 @@ impl<'a> Session<'a> {
         for (entry, slot) in self.slots.iter().enumerate() {
             if let (Site::Task(tid), Some(member)) = (slot.site, slot.member) {
                 let encoding = plan.encoding(member);
-                if encoding.kind == PmuKind::Core && (encoding.cpus.is_some() || encoding.attr.pinned) {
+                if encoding.kind == PmuKind::Core
+                    && (encoding.cpus.is_some() || encoding.attr.pinned)
+                {
                     families.entry((member.row, tid)).or_default().push((entry, member));
                 }
             }
@@ -194,7 +223,9 @@ impl<'a> Session<'a> {
         let tasks = self.layout.sites.task_count();
         for ((_, tid), members) in families {
             let encodings = || members.iter().map(|(_, member)| plan.encoding(*member));
-            let covered: CpuSet = encodings().flat_map(|encoding| encoding.cpus.iter().flat_map(CpuSet::iter)).collect();
+            let covered: CpuSet = encodings()
+                .flat_map(|encoding| encoding.cpus.iter().flat_map(CpuSet::iter))
+                .collect();
             let cpus = if members.len() < self.machine.core_pmus().len() {
                 covered.iter().map(Some).collect()
             } else if encodings().any(|encoding| encoding.attr.pinned) {
@@ -205,12 +236,19 @@ impl<'a> Session<'a> {
             let mut references = Vec::new();
             for cpu in &cpus {
                 if !shared.contains_key(&(tid, *cpu)) {
-                    let entry = self.add_reference(cpu.map_or(Site::Task(tid), |cpu| Site::TaskOn(tid, cpu)));
-                    shared.insert((tid, *cpu), entry.map_err(|errno| self.exhausted(plan, errno, tasks * cpus.len()))?);
+                    let entry = self
+                        .add_reference(cpu.map_or(Site::Task(tid), |cpu| Site::TaskOn(tid, cpu)));
+                    shared.insert(
+                        (tid, *cpu),
+                        entry.map_err(|errno| self.exhausted(plan, errno, tasks * cpus.len()))?,
+                    );
                 }
                 references.extend(shared[&(tid, *cpu)]);
             }
-            self.ledger.add_family(Family { members: members.iter().map(|(entry, _)| *entry).collect(), references });
+            self.ledger.add_family(Family {
+                members: members.iter().map(|(entry, _)| *entry).collect(),
+                references,
+            });
         }
         Ok(())
     }
@@ -236,7 +274,9 @@ impl<'a> Session<'a> {
             }
         }
         let mut leaders = self.slots[first..].iter().filter(|slot| slot.leads && enabled);
-        leaders.try_for_each(|slot| slot.counter.enable()).map_err(Error::system("enable a counter"))
+        leaders
+            .try_for_each(|slot| slot.counter.enable())
+            .map_err(Error::system("enable a counter"))
     }
 
     /// Turns on what does not wait for `exec`. Later calls turn on everything.
@@ -244,8 +284,13 @@ impl<'a> Session<'a> {
     /// References come last here, and first when disabling and reading, so that their time never
     /// exceeds that of the counters which they judge.
     pub fn enable(&mut self) -> Result<(), Error> {
-        let mut leaders = self.slots.iter().filter(|slot| slot.leads && matches!(self.start(slot.site), Start::Disabled));
-        leaders.try_for_each(|slot| slot.counter.enable()).map_err(Error::system("enable a counter"))?;
+        let mut leaders = self
+            .slots
+            .iter()
+            .filter(|slot| slot.leads && matches!(self.start(slot.site), Start::Disabled));
+        leaders
+            .try_for_each(|slot| slot.counter.enable())
+            .map_err(Error::system("enable a counter"))?;
         if let Sites::Child { on_exec, .. } = &mut self.layout.sites {
             *on_exec = false;
         }
@@ -254,14 +299,18 @@ impl<'a> Session<'a> {
 
     pub fn disable(&self) -> Result<(), Error> {
         let mut leaders = self.slots.iter().rev().filter(|slot| slot.leads);
-        leaders.try_for_each(|slot| slot.counter.disable()).map_err(Error::system("disable a counter"))
+        leaders
+            .try_for_each(|slot| slot.counter.disable())
+            .map_err(Error::system("disable a counter"))
     }
 
     pub fn read(&mut self, clocks: Clocks) -> Result<Snapshot, Error> {
-        let samples: Result<Vec<_>, _> = self.slots.iter().rev().map(|slot| slot.counter.read()).collect();
+        let samples: Result<Vec<_>, _> =
+            self.slots.iter().rev().map(|slot| slot.counter.read()).collect();
         let mut samples = samples.map_err(Error::system("read a counter"))?;
         samples.reverse();
-        let on_tasks = self.slots.iter().zip(&samples).filter(|(slot, _)| matches!(slot.site, Site::Task(_)));
+        let on_tasks =
+            self.slots.iter().zip(&samples).filter(|(slot, _)| matches!(slot.site, Site::Task(_)));
         self.task_time = on_tasks.filter_map(|(_, sample)| Some((*sample)?.enabled)).max();
         Ok(self.ledger.snapshot(samples, clocks))
     }
@@ -272,9 +321,11 @@ fn split_if_it_cannot_run(plan: &mut Plan, group: usize) -> bool {
     if std::mem::replace(&mut plan.groups[group].rehearsed, true) || positions.len() < 2 {
         return false;
     }
-    let encodings: Vec<_> = positions.iter().map(|at| plan.encoding(plan.groups[group].members[*at])).collect();
+    let encodings: Vec<_> =
+        positions.iter().map(|at| plan.encoding(plan.groups[group].members[*at])).collect();
     let attrs: Vec<_> = encodings.iter().map(|encoding| encoding.attr).collect();
-    let trial = (encodings[0].kind == PmuKind::Core).then(|| rehearse::longest_prefix(&attrs, encodings[0].cpus.as_ref()));
+    let trial = (encodings[0].kind == PmuKind::Core)
+        .then(|| rehearse::longest_prefix(&attrs, encodings[0].cpus.as_ref()));
     match trial.flatten() {
         None | Some((_, Outcome::Runs)) => false,
         Some((fitted, outcome)) => {
@@ -283,4 +334,3 @@ fn split_if_it_cannot_run(plan: &mut Plan, group: usize) -> bool {
         }
     }
 }
-

@@ -45,7 +45,8 @@ impl Signals {
             add(&mut set, SIGHUP);
         }
         // SAFETY: the set is initialised, and is only read.
-        let fd = checked(unsafe { libc::signalfd(-1, &set, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) })?;
+        let fd =
+            checked(unsafe { libc::signalfd(-1, &set, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) })?;
         // Past RLIMIT_FSIZE the write then fails like any other.
         add(&mut set, SIGXFSZ);
         // SAFETY: both sets are initialised and live through the call.
@@ -62,7 +63,10 @@ impl Signals {
         while rustix::io::read(&self.fd, info.as_flattened_mut()).is_ok() {
             let [signal, _errno, code, ..] = info.map(i32::from_ne_bytes);
             if signal != SIGCHLD {
-                return Some(Stop { signal, from_terminal: code == libc::SI_KERNEL && signal != SIGHUP });
+                return Some(Stop {
+                    signal,
+                    from_terminal: code == libc::SI_KERNEL && signal != SIGHUP,
+                });
             }
         }
         None

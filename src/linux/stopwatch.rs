@@ -53,9 +53,13 @@ impl<'a> Stopwatch<'a> {
     pub fn clocks(&mut self) -> Clocks {
         let Some((since, before)) = self.running else { return self.earlier };
         let wall = self.earlier.wall + since.elapsed().as_nanos() as u64;
-        let cpu = self.cpu_time().zip(before).zip(self.earlier.cpu).map(|((now, before), earlier)| {
-            (earlier.0 + now.0.saturating_sub(before.0), earlier.1 + now.1.saturating_sub(before.1))
-        });
+        let cpu =
+            self.cpu_time().zip(before).zip(self.earlier.cpu).map(|((now, before), earlier)| {
+                (
+                    earlier.0 + now.0.saturating_sub(before.0),
+                    earlier.1 + now.1.saturating_sub(before.1),
+                )
+            });
         Clocks { wall, cpu }
     }
 

@@ -28,14 +28,20 @@ pub(crate) enum Target {
 impl Target {
     /// Refuses tasks and CPUs that are not there.
     pub fn check(&self) -> Result<(), Error> {
-        let missing = |kind, id: Option<&i32>| id.map_or(Ok(()), |id| Err(Error::NoSuchTask { kind, id: *id }));
+        let missing = |kind, id: Option<&i32>| {
+            id.map_or(Ok(()), |id| Err(Error::NoSuchTask { kind, id: *id }))
+        };
         match self {
-            Self::Processes(pids) => missing("process", pids.iter().find(|pid| !process_lives(**pid))),
+            Self::Processes(pids) => {
+                missing("process", pids.iter().find(|pid| !process_lives(**pid)))
+            }
             Self::Threads(tids) => missing("thread", tids.iter().find(|tid| !thread_lives(**tid))),
             Self::Cpus(Some(cpus)) => {
                 let online = online()?;
                 let offline = cpus.iter().find(|cpu| !online.contains(*cpu));
-                offline.map_or(Ok(()), |cpu| Err(Error::CpuOffline { cpu, online: online.to_string() }))
+                offline.map_or(Ok(()), |cpu| {
+                    Err(Error::CpuOffline { cpu, online: online.to_string() })
+                })
             }
             _ => Ok(()),
         }
@@ -59,12 +65,17 @@ pub(crate) fn online() -> Result<CpuSet, Error> {
 /// A cgroup's folder, from its path below the hierarchy's root.
 pub(crate) fn open_cgroup(name: &str) -> Result<File, Error> {
     let open = || {
-        let root = probe::cgroup_root().ok_or(io::Error::other("no cgroup hierarchy is mounted"))?;
-        let relative = std::path::Path::new(name).strip_prefix(&root).unwrap_or(name.trim_start_matches('/').as_ref());
+        let root =
+            probe::cgroup_root().ok_or(io::Error::other("no cgroup hierarchy is mounted"))?;
+        let relative = std::path::Path::new(name)
+            .strip_prefix(&root)
+            .unwrap_or(name.trim_start_matches('/').as_ref());
         let flags = rustix::fs::OFlags::DIRECTORY | rustix::fs::OFlags::CLOEXEC;
         let path = root.join(relative);
         let folder = rustix::fs::open(&path, flags, rustix::fs::Mode::empty());
-        folder.map(File::from).map_err(|errno| io::Error::other(format!("{}: {errno}", path.display())))
+        folder
+            .map(File::from)
+            .map_err(|errno| io::Error::other(format!("{}: {errno}", path.display())))
     };
     open().map_err(|error| Error::Cgroup { name: name.to_owned(), error })
 }
@@ -75,7 +86,10 @@ pub(crate) fn cgroups() -> Vec<String> {
     let (mut found, mut unvisited) = (vec!["/".to_owned()], vec![root.clone()]);
     while let Some(folder) = unvisited.pop() {
         let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-        for path in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()) {
+        for path in entries
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+            .map(|entry| entry.path())
+        {
             found.extend(path.strip_prefix(&root).map(|name| name.to_string_lossy().into_owned()));
             unvisited.push(path);
         }
@@ -106,13 +120,16 @@ enum Survivor {
 impl Survivors {
     /// `None` for a target that never ends.
     pub fn of(target: &Target) -> Option<Self> {
-        let process = |pid: &i32| match Pid::from_raw(*pid).map(|pid| pidfd_open(pid, PidfdFlags::empty())) {
-            Some(Ok(pidfd)) => Survivor::Pidfd(pidfd),
-            _ => Survivor::Polled(*pid, process_lives),
-        };
+        let process =
+            |pid: &i32| match Pid::from_raw(*pid).map(|pid| pidfd_open(pid, PidfdFlags::empty())) {
+                Some(Ok(pidfd)) => Survivor::Pidfd(pidfd),
+                _ => Survivor::Polled(*pid, process_lives),
+            };
         match target {
             Target::Processes(pids) => Some(Self(pids.iter().map(process).collect())),
-            Target::Threads(tids) => Some(Self(tids.iter().map(|tid| Survivor::Polled(*tid, thread_lives)).collect())),
+            Target::Threads(tids) => {
+                Some(Self(tids.iter().map(|tid| Survivor::Polled(*tid, thread_lives)).collect()))
+            }
             _ => None,
         }
     }

@@ -16,7 +16,9 @@ use super::session::Session;
 use super::stopwatch::Stopwatch;
 use super::target::{Survivors, Target};
 use super::witness::Witness;
-use crate::model::{Count, CpuSet, EventKind, Incident, PmuKind, Reading, Readings, Reason, Subject, Tool};
+use crate::model::{
+    Count, CpuSet, EventKind, Incident, PmuKind, Reading, Readings, Reason, Subject, Tool,
+};
 use crate::tally::Snapshot;
 
 /// A run shorter than this is not checked for steal time.
@@ -70,17 +72,27 @@ struct Schedule {
 }
 
 impl<'m, 'a> Watch<'m, 'a> {
-    pub fn new(meter: &'m mut Meter<'a>, session: Session<'a>, child: Option<Child>, witness: Witness, incidents: Vec<Incident>) -> Self {
+    pub fn new(
+        meter: &'m mut Meter<'a>,
+        session: Session<'a>,
+        child: Option<Child>,
+        witness: Witness,
+        incidents: Vec<Incident>,
+    ) -> Self {
         let job = meter.job;
         let mut kinds = meter.plan.events.iter().map(|event| &event.kind);
-        let wants_cpu_time = kinds.any(|kind| matches!(kind, EventKind::Tool(Tool::UserTime | Tool::SystemTime)));
+        let wants_cpu_time =
+            kinds.any(|kind| matches!(kind, EventKind::Tool(Tool::UserTime | Tool::SystemTime)));
         let hotplug = match (&job.target, session.cpus()) {
             (Target::Cpus(wanted), Some(counted)) => Some(Hotplug::watch(counted, wanted.clone())),
             _ => None,
         };
         Self {
             survivors: Survivors::of(&job.target).filter(|_| child.is_none()),
-            stopwatch: Stopwatch::new(wants_cpu_time.then_some(&job.target), child.as_ref().map(|child| child.pid)),
+            stopwatch: Stopwatch::new(
+                wants_cpu_time.then_some(&job.target),
+                child.as_ref().map(|child| child.pid),
+            ),
             paused: job.begin != Begin::AtOnce,
             meter,
             session,
@@ -114,7 +126,10 @@ impl<'m, 'a> Watch<'m, 'a> {
         self.child.iter().for_each(Child::release);
         loop {
             let ready = self.sleep(&schedule)?;
-            if self.has_ended() || self.on_ready(ready)?.is_break() || self.on_time(&mut schedule, on_interval)?.is_break() {
+            if self.has_ended()
+                || self.on_ready(ready)?.is_break()
+                || self.on_time(&mut schedule, on_interval)?.is_break()
+            {
                 return self.finish(&schedule, on_interval);
             }
         }
@@ -127,8 +142,10 @@ impl<'m, 'a> Watch<'m, 'a> {
             self.hotplug.as_ref().and_then(Hotplug::fd),
             self.survivors.as_ref().and_then(Survivors::fd),
         ];
-        let polled = (self.survivors.is_some() && optional[2].is_none()).then(|| Instant::now() + POLL);
-        let deadlines = [schedule.begin, schedule.settle, schedule.interval, schedule.timeout, polled];
+        let polled =
+            (self.survivors.is_some() && optional[2].is_none()).then(|| Instant::now() + POLL);
+        let deadlines =
+            [schedule.begin, schedule.settle, schedule.interval, schedule.timeout, polled];
         let fds = optional.into_iter().flatten().chain([self.meter.signals.as_fd()]);
         let mut fds: Vec<_> = fds.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
         sleep(&mut fds, deadlines.into_iter().flatten().min()).map_err(Error::system("wait"))?;
@@ -153,7 +170,8 @@ impl<'m, 'a> Watch<'m, 'a> {
         if hotplug && self.hotplug.as_ref().is_some_and(Hotplug::is_announced) {
             self.check_hotplug()?;
         }
-        let requests = self.meter.control.as_mut().filter(|_| control).map(|control| control.requests());
+        let requests =
+            self.meter.control.as_mut().filter(|_| control).map(|control| control.requests());
         let mut flow = ControlFlow::Continue(());
         for request in requests.unwrap_or_default() {
             match request {
@@ -161,7 +179,11 @@ impl<'m, 'a> Watch<'m, 'a> {
                 Request::Disable => self.disable()?,
                 Request::Ping => {}
                 Request::Stop => flow = ControlFlow::Break(()),
-                Request::Unknown(_) if self.incidents.iter().any(|known| matches!(known, Incident::UnknownControl(_))) => {}
+                Request::Unknown(_)
+                    if self
+                        .incidents
+                        .iter()
+                        .any(|known| matches!(known, Incident::UnknownControl(_))) => {}
                 Request::Unknown(line) => self.incidents.push(Incident::UnknownControl(line)),
             }
             self.meter.control.iter_mut().for_each(|control| control.acknowledge());
@@ -169,7 +191,11 @@ impl<'m, 'a> Watch<'m, 'a> {
         Ok(flow)
     }
 
-    fn on_time(&mut self, schedule: &mut Schedule, on_interval: OnInterval) -> Result<ControlFlow<()>, Error> {
+    fn on_time(
+        &mut self,
+        schedule: &mut Schedule,
+        on_interval: OnInterval,
+    ) -> Result<ControlFlow<()>, Error> {
         let now = Instant::now();
         let is_due = |deadline: &mut Option<Instant>| deadline.take_if(|deadline| *deadline <= now);
         if is_due(&mut schedule.begin).is_some() {
@@ -181,11 +207,13 @@ impl<'m, 'a> Watch<'m, 'a> {
         if is_due(&mut schedule.timeout).is_some() {
             return Ok(ControlFlow::Break(()));
         }
-        let Some((due, period)) = is_due(&mut schedule.interval).zip(self.meter.job.interval) else {
+        let Some((due, period)) = is_due(&mut schedule.interval).zip(self.meter.job.interval)
+        else {
             return Ok(ControlFlow::Continue(()));
         };
         // Deadlines that have already passed are dropped, so that late intervals do not bunch.
-        schedule.interval = Some(due + period * (1 + ((now - due).as_nanos() / period.as_nanos()) as u32));
+        schedule.interval =
+            Some(due + period * (1 + ((now - due).as_nanos() / period.as_nanos()) as u32));
         schedule.intervals_left = schedule.intervals_left.map(|left| left - 1);
         if schedule.intervals_left == Some(0) {
             return Ok(ControlFlow::Break(()));
@@ -202,7 +230,12 @@ impl<'m, 'a> Watch<'m, 'a> {
         Ok(flow)
     }
 
-    fn report_interval(&mut self, schedule: &Schedule, snapshot: Snapshot, on_interval: OnInterval) -> ControlFlow<()> {
+    fn report_interval(
+        &mut self,
+        schedule: &Schedule,
+        snapshot: Snapshot,
+        on_interval: OnInterval,
+    ) -> ControlFlow<()> {
         let readings = self.readings(&self.previous, &snapshot, self.reported);
         (self.previous, self.reported) = (snapshot, self.incidents.len());
         on_interval(schedule.origin.elapsed().as_nanos() as u64, readings)
@@ -235,7 +268,9 @@ impl<'m, 'a> Watch<'m, 'a> {
     fn finish(mut self, schedule: &Schedule, on_interval: OnInterval) -> Result<Run, Error> {
         let job = self.meter.job;
         let exit = self.child.as_mut().and_then(Child::reap);
-        if let Some((program, error)) = job.program.as_ref().zip(self.child.as_ref().and_then(Child::exec_error)) {
+        if let Some((program, error)) =
+            job.program.as_ref().zip(self.child.as_ref().and_then(Child::exec_error))
+        {
             return Err(program.error(error));
         }
         exit.iter().for_each(|exit| self.stopwatch.child_ended(exit.cpu));
@@ -246,10 +281,14 @@ impl<'m, 'a> Watch<'m, 'a> {
         }
         self.check_hotplug()?;
         // Looked for before the read, so that one which exits in between has been counted whole.
-        let descendants = exit.filter(|_| self.signal.is_none()).and_then(|_| self.witness.descendants());
+        let descendants =
+            exit.filter(|_| self.signal.is_none()).and_then(|_| self.witness.descendants());
         let snapshot = self.session.read(self.stopwatch.clocks())?;
-        let counted = self.session.task_time.filter(|_| !self.paused && !self.witness.saw_setuid_exec());
-        let uncounted = exit.zip(counted).and_then(|(exit, counted)| self.witness.uncounted_time(&exit, counted));
+        let counted =
+            self.session.task_time.filter(|_| !self.paused && !self.witness.saw_setuid_exec());
+        let uncounted = exit
+            .zip(counted)
+            .and_then(|(exit, counted)| self.witness.uncounted_time(&exit, counted));
         self.incidents.extend([descendants, uncounted, self.witness.steal()].into_iter().flatten());
 
         let mut readings = self.readings(&Snapshot::default(), &snapshot, 0);
@@ -268,7 +307,9 @@ impl<'m, 'a> Watch<'m, 'a> {
     fn readings(&self, from: &Snapshot, to: &Snapshot, first_incident: usize) -> Readings {
         let mut rows = self.session.ledger.rows(&self.meter.plan, from, to);
         if self.witness.saw_setuid_exec() {
-            let on_command = rows.iter_mut().filter(|row| row.event.pmu_kind().is_some_and(|kind| kind != PmuKind::Uncore));
+            let on_command = rows
+                .iter_mut()
+                .filter(|row| row.event.pmu_kind().is_some_and(|kind| kind != PmuKind::Uncore));
             for row in on_command.filter(|row| row.total.counters > 0) {
                 let readings = row.parts.iter_mut().map(|(_, part)| part).chain([&mut row.total]);
                 readings.for_each(|reading| *reading = Reading::of(Count::Missing(Reason::Setuid)));

@@ -29,7 +29,9 @@ impl Witness {
         let child = child.filter(|_| job.target == Target::Command);
         let privileged = job.program.as_ref().is_some_and(|program| program.may_gain_privileges);
         let faults = Attr { config: software::PAGE_FAULTS, ..dummy() };
-        let watch = |child: &Child| Counter::open(&faults, Site::Task(child.pid), Start::OnExec, Inherit::Yes).ok();
+        let watch = |child: &Child| {
+            Counter::open(&faults, Site::Task(child.pid), Start::OnExec, Inherit::Yes).ok()
+        };
         Self {
             first_fault: child.filter(|_| privileged).and_then(watch),
             strangers: (child.is_some() && job.inherit == Inherit::Yes).then_some(strangers),
@@ -52,13 +54,16 @@ impl Witness {
         let stolen = now.stolen.saturating_sub(before.stolen);
         let worked = (now.user + now.system).saturating_sub(before.user + before.system);
         let share = stolen as f64 / (stolen + worked) as f64;
-        (Duration::from_nanos(stolen) >= LEAST_STEAL && share >= HEAVY_STEAL).then_some(Incident::Steal(share))
+        (Duration::from_nanos(stolen) >= LEAST_STEAL && share >= HEAVY_STEAL)
+            .then_some(Incident::Steal(share))
     }
 
     /// Call it once the command has been reaped.
     pub fn descendants(&self) -> Option<Incident> {
         let strangers = self.strangers.as_ref()?;
-        let left = procfs::children().into_iter().filter(|(pid, _)| strangers.iter().all(|(known, _)| known != pid));
+        let left = procfs::children()
+            .into_iter()
+            .filter(|(pid, _)| strangers.iter().all(|(known, _)| known != pid));
         let names: Vec<String> = left.map(|(pid, name)| format!("{name} ({pid})")).collect();
         (!names.is_empty()).then_some(Incident::DescendantsRemain(names))
     }
@@ -68,6 +73,7 @@ impl Witness {
     pub fn uncounted_time(&self, exit: &Exit, counted: u64) -> Option<Incident> {
         let (user, _) = exit.cpu;
         let explained = counted + counted / 20 + TICK.as_nanos() as u64;
-        (self.strangers.is_some() && user > explained).then_some(Incident::UncountedTime { user, counted })
+        (self.strangers.is_some() && user > explained)
+            .then_some(Incident::UncountedTime { user, counted })
     }
 }

@@ -31,21 +31,36 @@ fn ratio_of(generic: Generic) -> Option<Ratio> {
     let hardware = |id| Over::Event((PmuType::HARDWARE, id));
     let rate = |name| (name, Over::CpuTime, 1e9, "/s");
     let (name, over, factor, unit) = match generic {
-        (PmuType::SOFTWARE, TASK_CLOCK | CPU_CLOCK) => ("cpus_utilized", Over::Elapsed, 1.0, "CPUs"),
+        (PmuType::SOFTWARE, TASK_CLOCK | CPU_CLOCK) => {
+            ("cpus_utilized", Over::Elapsed, 1.0, "CPUs")
+        }
         (PmuType::SOFTWARE, CONTEXT_SWITCHES) => rate("context_switch_rate"),
         (PmuType::SOFTWARE, CPU_MIGRATIONS) => rate("migration_rate"),
         (PmuType::SOFTWARE, PAGE_FAULTS) => rate("page_fault_rate"),
         (PmuType::HARDWARE, BRANCHES) => rate("branch_rate"),
         (PmuType::HARDWARE, CYCLES) => ("frequency", Over::CpuTime, 1.0, "GHz"),
         (PmuType::HARDWARE, INSTRUCTIONS) => ("ipc", hardware(CYCLES), 1.0, "per cycle"),
-        (PmuType::HARDWARE, BRANCH_MISSES) => ("branch_miss_ratio", hardware(BRANCHES), 100.0, "% of branches"),
-        (PmuType::HARDWARE, CACHE_MISSES) => ("cache_miss_ratio", hardware(CACHE_REFERENCES), 100.0, "% of references"),
-        (PmuType::HARDWARE, STALLED_FRONTEND) => ("frontend_stall_ratio", hardware(CYCLES), 100.0, "% of cycles"),
-        (PmuType::HARDWARE, STALLED_BACKEND) => ("backend_stall_ratio", hardware(CYCLES), 100.0, "% of cycles"),
+        (PmuType::HARDWARE, BRANCH_MISSES) => {
+            ("branch_miss_ratio", hardware(BRANCHES), 100.0, "% of branches")
+        }
+        (PmuType::HARDWARE, CACHE_MISSES) => {
+            ("cache_miss_ratio", hardware(CACHE_REFERENCES), 100.0, "% of references")
+        }
+        (PmuType::HARDWARE, STALLED_FRONTEND) => {
+            ("frontend_stall_ratio", hardware(CYCLES), 100.0, "% of cycles")
+        }
+        (PmuType::HARDWARE, STALLED_BACKEND) => {
+            ("backend_stall_ratio", hardware(CYCLES), 100.0, "% of cycles")
+        }
         // Load misses over loads. The iTLB and node pairs are left out: there the misses are
         // no subset of the accesses.
         (PmuType::HW_CACHE, config @ 0x1_0000..=0x1_0003) => {
-            let names = ["l1d_load_miss_ratio", "l1i_load_miss_ratio", "llc_load_miss_ratio", "dtlb_load_miss_ratio"];
+            let names = [
+                "l1d_load_miss_ratio",
+                "l1i_load_miss_ratio",
+                "llc_load_miss_ratio",
+                "dtlb_load_miss_ratio",
+            ];
             let cache = config & 0xff;
             (names[cache as usize], Over::Event((PmuType::HW_CACHE, cache)), 100.0, "% of loads")
         }
@@ -65,15 +80,20 @@ pub(crate) fn ratios(events: &[&Event], counts: &[CountRow], elapsed: Option<u64
         let divide = |above: &Figure, under: Option<&Figure>| {
             let (divisor, verdict) = match (below, under) {
                 (None, _) => (elapsed.map(|elapsed| elapsed as f64), above.verdict),
-                (_, Some(under)) => (under.value.map(|value| value.as_f64()), above.verdict.max(under.verdict)),
+                (_, Some(under)) => {
+                    (under.value.map(|value| value.as_f64()), above.verdict.max(under.verdict))
+                }
                 (_, None) => (None, Verdict::Missing),
             };
             let value = above.value.zip(divisor.filter(|divisor| *divisor != 0.0));
             let value = value.map(|(value, divisor)| value.as_f64() / divisor * ratio.factor);
             (value, if value.is_some() { verdict } else { Verdict::Missing })
         };
-        let under: HashMap<&Place, &Figure> =
-            below.iter().flat_map(|below| &below.parts).map(|part| (&part.place, &part.figure)).collect();
+        let under: HashMap<&Place, &Figure> = below
+            .iter()
+            .flat_map(|below| &below.parts)
+            .map(|part| (&part.place, &part.figure))
+            .collect();
         let parts = counts[row].parts.iter().map(|part| {
             let (value, verdict) = divide(&part.figure, under.get(&part.place).copied());
             MetricPart { place: part.place.clone(), value, verdict }
@@ -89,7 +109,9 @@ pub(crate) fn ratios(events: &[&Event], counts: &[CountRow], elapsed: Option<u64
 fn denominator(events: &[&Event], counts: &[CountRow], row: usize, over: Over) -> Option<usize> {
     let above = events[row];
     let fits = |other: &usize| match over {
-        Over::Event(generic) => events[*other].generic() == Some(generic) && above.is_comparable(events[*other]),
+        Over::Event(generic) => {
+            events[*other].generic() == Some(generic) && above.is_comparable(events[*other])
+        }
         // The clocks run in every mode and on every core type, so cycles that leave some out
         // would give too low a frequency.
         _ if above.generic() == Some((PmuType::HARDWARE, CYCLES)) && is_partial(above) => false,
@@ -100,5 +122,7 @@ fn denominator(events: &[&Event], counts: &[CountRow], row: usize, over: Over) -
 
 fn is_partial(event: &Event) -> bool {
     let modes = event.modes();
-    modes.exclude_user || modes.exclude_kernel || matches!(event.encodings(), [only] if only.cpus.is_some())
+    modes.exclude_user
+        || modes.exclude_kernel
+        || matches!(event.encodings(), [only] if only.cpus.is_some())
 }

@@ -1,6 +1,6 @@
 //! An event after its spelling has been resolved against a machine.
 
-use super::{Attr, CpuSet, Modes, PmuType};
+use super::{Attr, CpuSet, Modes, PmuType, software};
 
 /// Events that were written in one pair of braces, or a single event.
 #[derive(Clone, Debug, PartialEq)]
@@ -112,6 +112,11 @@ impl Event {
 
     pub fn modes(&self) -> Modes {
         self.encodings().first().map(|encoding| encoding.attr.modes).unwrap_or_default()
+    }
+
+    /// Whether it is `task-clock` or `cpu-clock`.
+    pub fn is_clock(&self) -> bool {
+        matches!(self.generic(), Some((PmuType::SOFTWARE, software::TASK_CLOCK | software::CPU_CLOCK)))
     }
 
     /// Whether both cover the same modes, PMUs and cgroups, so that their counts can be compared.

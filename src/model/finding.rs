@@ -54,6 +54,7 @@ finding_ids! {
     NO_PMU = "no-pmu",
     NOT_PRECISE = "not-precise",
     PERMISSION = "permission",
+    RUNS_DIFFER = "runs-differ",
     SETUID_EXEC = "setuid-exec",
     STEAL_TIME = "steal-time",
     SYSTEM_WIDE = "system-wide",

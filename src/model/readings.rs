@@ -120,6 +120,8 @@ pub(crate) enum Incident {
     Steal(f64),
     /// Threads started while we attached, and this many of them were still alive afterwards.
     ThreadsRaced(usize),
+    /// Of repeated runs, some failed and some did not.
+    SomeRunsFailed { failed: u64, runs: u64 },
     /// A line on the control channel that is no command of ours.
     UnknownControl(String),
 }
@@ -131,4 +133,17 @@ pub(crate) struct Readings {
     /// Wall time for which counting was on, in nanoseconds.
     pub elapsed: Option<u64>,
     pub incidents: Vec<Incident>,
+}
+
+impl Readings {
+    /// Puts what was really counted in the place of each extrapolation.
+    pub fn unscale(&mut self) {
+        for Row { event, total, parts, .. } in &mut self.rows {
+            for reading in parts.iter_mut().map(|(_, part)| part).chain([total]) {
+                if let (Count::Scaled { estimate, .. }, Some(raw)) = (&mut reading.count, reading.raw) {
+                    *estimate = event.scale.map_or(raw, |scale| Number::Real(raw.as_f64() * scale));
+                }
+            }
+        }
+    }
 }

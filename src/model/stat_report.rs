@@ -19,6 +19,9 @@ pub(crate) struct StatBody {
     pub elapsed_spread: Option<f64>,
     pub user: Option<u64>,
     pub system: Option<u64>,
+    /// Estimates were not scaled up, so each is a floor.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unscaled: bool,
     pub counts: Vec<CountRow>,
     pub metrics: Vec<Metric>,
 }

@@ -5,9 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{
-    Cause, Denial, Encoding, Event, EventKind, Group, Incident, PmuKind, Refusal,
-};
+use crate::model::{Cause, Denial, Encoding, Event, EventKind, Group, Incident, PmuKind, Refusal};
 
 /// One encoding of one event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +58,9 @@ impl Plan {
 
     fn add(&mut self, mut group: Group) {
         // Whichever member comes to lead a piece must carry what the leader asked for.
-        if let Some(leader) = group.events.iter().flat_map(Event::encodings).next().map(|first| first.attr) {
+        if let Some(leader) =
+            group.events.iter().flat_map(Event::encodings).next().map(|first| first.attr)
+        {
             for encoding in group.events.iter_mut().flat_map(Event::encodings_mut) {
                 encoding.attr.pinned |= leader.pinned;
                 encoding.attr.exclusive |= leader.exclusive;
@@ -70,7 +70,10 @@ impl Plan {
         self.events.append(&mut group.events);
         let members: Vec<Member> = rows
             .clone()
-            .flat_map(|row| (0..self.events[row].encodings().len()).map(move |encoding| Member { row, encoding }))
+            .flat_map(|row| {
+                (0..self.events[row].encodings().len())
+                    .map(move |encoding| Member { row, encoding })
+            })
             .collect();
         for members in self.by_pmu(&members) {
             let origin = self.groups.len();
@@ -82,8 +85,10 @@ impl Plan {
     /// Software events stay with the hardware events only if those share one core PMU that is
     /// on every CPU. Anywhere else they would be counted twice, or for part of the time.
     fn by_pmu(&self, members: &[Member]) -> Vec<Vec<Member>> {
-        let hardware = || members.iter().map(|member| self.encoding(*member)).filter(|e| is_hardware(e.kind));
-        let together = hardware().all(|encoding| encoding.kind == PmuKind::Core && encoding.cpus.is_none());
+        let hardware =
+            || members.iter().map(|member| self.encoding(*member)).filter(|e| is_hardware(e.kind));
+        let together =
+            hardware().all(|encoding| encoding.kind == PmuKind::Core && encoding.cpus.is_none());
         let key = |member: Member| {
             let encoding = self.encoding(member);
             let pmu = (!together && is_hardware(encoding.kind)).then_some(&encoding.pmu);
@@ -101,10 +106,15 @@ impl Plan {
 
     fn note_mixed_pmus(&mut self, mut rows: Vec<usize>) {
         rows.retain(|row| self.events[*row].pmu_kind().is_some_and(is_hardware));
-        let pmus_of = |row: usize| self.events[row].encodings().iter().map(|encoding| &encoding.pmu);
+        let pmus_of =
+            |row: usize| self.events[row].encodings().iter().map(|encoding| &encoding.pmu);
         let apart = |a: usize, b: usize| pmus_of(a).all(|pmu| pmus_of(b).all(|other| other != pmu));
         if let Some(&stranger) = rows.iter().find(|row| apart(rows[0], **row)) {
-            let pmus = [rows[0], stranger].into_iter().filter_map(|row| pmus_of(row).next()).cloned().collect();
+            let pmus = [rows[0], stranger]
+                .into_iter()
+                .filter_map(|row| pmus_of(row).next())
+                .cloned()
+                .collect();
             self.splits.push((None, Incident::GroupAcrossPmus { rows, pmus }));
         }
     }
@@ -116,7 +126,10 @@ impl Plan {
     /// The positions in a group of the members that need a hardware counter.
     pub fn hardware_positions(&self, group: usize) -> Vec<usize> {
         let members = self.groups[group].members.iter().enumerate();
-        members.filter(|(_, member)| is_hardware(self.encoding(**member).kind)).map(|(at, _)| at).collect()
+        members
+            .filter(|(_, member)| is_hardware(self.encoding(**member).kind))
+            .map(|(at, _)| at)
+            .collect()
     }
 
     /// Ends a group before `position`. The rest goes to the next piece of the same origin.
@@ -136,7 +149,9 @@ impl Plan {
         let members = self.groups[group].members.split_off(position);
         match self.groups.get_mut(group + 1).filter(|next| next.origin == origin) {
             Some(next) => drop(next.members.splice(..0, members)),
-            None => self.groups.insert(group + 1, KernelGroup { members, rehearsed: false, origin, weak }),
+            None => self
+                .groups
+                .insert(group + 1, KernelGroup { members, rehearsed: false, origin, weak }),
         }
     }
 
@@ -145,14 +160,19 @@ impl Plan {
     pub fn amend(&mut self, member: Member, refusal: Refusal) {
         let narrowed = self.user_only.contains(&member.row);
         match refusal.cause {
-            Cause::Denied(Denial::KernelMode) if !narrowed && self.may_narrow(member.row) => self.narrow(),
+            Cause::Denied(Denial::KernelMode) if !narrowed && self.may_narrow(member.row) => {
+                self.narrow()
+            }
             Cause::Precise => {
                 self.events[member.row].encodings_mut()[member.encoding].attr.precise_ip = 0;
                 self.imprecise.insert(member.row);
             }
             // Some PMUs, such as `msr`, refuse the very bits that permission demands.
             Cause::Unknown if narrowed && self.encoding(member).kind == PmuKind::Other => {
-                self.refuse(member, Refusal { cause: Cause::Denied(Denial::KernelMode), ..refusal });
+                self.refuse(
+                    member,
+                    Refusal { cause: Cause::Denied(Denial::KernelMode), ..refusal },
+                );
             }
             _ => self.refuse(member, refusal),
         }
@@ -188,12 +208,15 @@ impl Plan {
             return vec![("tracepoint".to_owned(), refusal)];
         }
         let of_row = self.refusals.iter().filter(|(member, _)| member.row == row);
-        of_row.map(|(member, refusal)| (self.encoding(*member).pmu.clone(), refusal.clone())).collect()
+        of_row
+            .map(|(member, refusal)| (self.encoding(*member).pmu.clone(), refusal.clone()))
+            .collect()
     }
 
     /// Nothing is left to open, and permission is among the reasons.
     pub fn is_barred(&self) -> bool {
-        let barred = |refusal: &Refusal| matches!(refusal.cause, Cause::Denied(_) | Cause::NoSystemCall);
+        let barred =
+            |refusal: &Refusal| matches!(refusal.cause, Cause::Denied(_) | Cause::NoSystemCall);
         self.groups.iter().all(|group| group.members.is_empty())
             && self.refusals.iter().any(|(_, refusal)| barred(refusal))
     }
@@ -201,7 +224,14 @@ impl Plan {
     /// How the plan now differs from what was asked for.
     pub fn incidents(&self) -> Vec<Incident> {
         let rows = |set: &BTreeSet<usize>| (!set.is_empty()).then(|| set.iter().copied().collect());
-        let changes = [rows(&self.user_only).map(Incident::UserOnly), rows(&self.imprecise).map(Incident::PreciseDropped)];
-        changes.into_iter().flatten().chain(self.splits.iter().map(|(_, split)| split.clone())).collect()
+        let changes = [
+            rows(&self.user_only).map(Incident::UserOnly),
+            rows(&self.imprecise).map(Incident::PreciseDropped),
+        ];
+        changes
+            .into_iter()
+            .flatten()
+            .chain(self.splits.iter().map(|(_, split)| split.clone()))
+            .collect()
     }
 }

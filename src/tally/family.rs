@@ -30,7 +30,9 @@ pub(crate) struct Family {
 impl Family {
     /// Rewrites the members' `enabled`, and returns the task's time on other core types.
     pub(super) fn correct(&self, samples: &mut [Option<Sample>]) -> u64 {
-        let of = |entries: &[usize]| entries.iter().filter_map(|entry| samples[*entry]).collect::<Vec<_>>();
+        let of = |entries: &[usize]| {
+            entries.iter().filter_map(|entry| samples[*entry]).collect::<Vec<_>>()
+        };
         let (members, references) = (of(&self.members), of(&self.references));
         let running: u64 = members.iter().map(|sample| sample.running).sum();
         // Counters are read in turn while the task runs; the least is the one read first.
@@ -46,11 +48,15 @@ impl Family {
             if let Some(sample) = &mut samples[*entry] {
                 sample.enabled = match running {
                     0 => due / members.len() as u64,
-                    _ => (u128::from(sample.running) * u128::from(due) / u128::from(running)) as u64,
+                    _ => {
+                        (u128::from(sample.running) * u128::from(due) / u128::from(running)) as u64
+                    }
                 };
             }
         }
-        Some(enabled.saturating_sub(due)).filter(|rest| *rest > enabled / CLOCK_SLACK).unwrap_or_default()
+        Some(enabled.saturating_sub(due))
+            .filter(|rest| *rest > enabled / CLOCK_SLACK)
+            .unwrap_or_default()
     }
 }
 
@@ -61,8 +67,12 @@ mod tests {
     /// The members' `enabled` and the time elsewhere, from each counter's (enabled, running).
     fn corrected(members: &[(u64, u64)], references: &[(u64, u64)]) -> (Vec<u64>, u64) {
         let all = members.iter().chain(references);
-        let mut samples: Vec<_> = all.map(|&(enabled, running)| Some(Sample { raw: 1, enabled, running })).collect();
-        let family = Family { members: (0..members.len()).collect(), references: (members.len()..samples.len()).collect() };
+        let mut samples: Vec<_> =
+            all.map(|&(enabled, running)| Some(Sample { raw: 1, enabled, running })).collect();
+        let family = Family {
+            members: (0..members.len()).collect(),
+            references: (members.len()..samples.len()).collect(),
+        };
         let elsewhere = family.correct(&mut samples);
         (samples[..members.len()].iter().map(|sample| sample.unwrap().enabled).collect(), elsewhere)
     }

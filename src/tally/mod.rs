@@ -101,20 +101,29 @@ impl Ledger {
     /// What was counted between two snapshots.
     pub fn rows(&self, plan: &Plan, from: &Snapshot, to: &Snapshot) -> Vec<Row> {
         let places = |row: usize| self.places.get(&row).map_or(&[][..], Vec::as_slice);
-        let new_tally = |row: usize| Tally { parts: vec![Sum::default(); places(row).len()], ..Tally::default() };
+        let new_tally = |row: usize| Tally {
+            parts: vec![Sum::default(); places(row).len()],
+            ..Tally::default()
+        };
         let mut tallies: Vec<Tally> = (0..plan.events.len()).map(new_tally).collect();
         for (number, entry) in self.entries.iter().enumerate().take(to.samples.len()) {
             let Some(entry) = entry else { continue };
             let earlier = from.samples.get(number).copied().flatten().unwrap_or_default();
-            let sample = to.samples[number].map(|now| match plan.events[entry.member.row].snapshot {
-                true => Sample { raw: now.raw, ..now.since(earlier) },
-                false => now.since(earlier),
-            });
-            let elsewhere = to.elsewhere[number].saturating_sub(from.elsewhere.get(number).copied().unwrap_or_default());
+            let sample =
+                to.samples[number].map(|now| match plan.events[entry.member.row].snapshot {
+                    true => Sample { raw: now.raw, ..now.since(earlier) },
+                    false => now.since(earlier),
+                });
+            let elsewhere = to.elsewhere[number]
+                .saturating_sub(from.elsewhere.get(number).copied().unwrap_or_default());
             tallies[entry.member.row].add(entry, sample, elsewhere, plan);
         }
         let clocks = (from.clocks, to.clocks);
-        tallies.into_iter().enumerate().map(|(row, tally)| tally.finish(plan, row, places(row), clocks)).collect()
+        tallies
+            .into_iter()
+            .enumerate()
+            .map(|(row, tally)| tally.finish(plan, row, places(row), clocks))
+            .collect()
     }
 }
 
@@ -141,18 +150,29 @@ impl Tally {
         }
     }
 
-    fn finish(self, plan: &Plan, row: usize, places: &[(Rank, Place)], clocks: (Clocks, Clocks)) -> Row {
+    fn finish(
+        self,
+        plan: &Plan,
+        row: usize,
+        places: &[(Rank, Place)],
+        clocks: (Clocks, Clocks),
+    ) -> Row {
         let event = &plan.events[row];
         let mut gaps = plan.refusals(row);
         let reading = |sum: &Sum| match (&event.kind, gaps.first()) {
-            (_, Some((_, refusal))) if sum.is_empty() => Reading::of(Count::Missing(Reason::Refused(refusal.clone()))),
-            _ if clocks.0.wall == clocks.1.wall => Reading::of(Count::Missing(Reason::NeverEnabled)),
+            (_, Some((_, refusal))) if sum.is_empty() => {
+                Reading::of(Count::Missing(Reason::Refused(refusal.clone())))
+            }
+            _ if clocks.0.wall == clocks.1.wall => {
+                Reading::of(Count::Missing(Reason::NeverEnabled))
+            }
             (EventKind::Tool(tool), _) => tool_reading(*tool, clocks),
             _ => sum.reading(event.scale),
         };
         let mut parts: Vec<_> = places.iter().zip(&self.parts).collect();
         parts.sort_by_key(|((rank, _), _)| *rank);
-        let parts = parts.into_iter().map(|((_, place), sum)| (place.clone(), reading(sum))).collect();
+        let parts =
+            parts.into_iter().map(|((_, place), sum)| (place.clone(), reading(sum))).collect();
         let total = reading(&self.total);
         if self.total.is_empty() {
             gaps.clear();

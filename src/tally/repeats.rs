@@ -26,7 +26,8 @@ impl Repeats {
             self.elapsed.add(elapsed as f64);
         }
         let mut earlier = self.last.take().map(|last| last.incidents).unwrap_or_default();
-        earlier.retain(|old| run.incidents.iter().all(|new| discriminant(new) != discriminant(old)));
+        earlier
+            .retain(|old| run.incidents.iter().all(|new| discriminant(new) != discriminant(old)));
         run.incidents.append(&mut earlier);
         self.last = Some(run);
     }
@@ -68,7 +69,9 @@ struct Mean {
 
 impl Mean {
     fn add(&mut self, reading: &Reading) {
-        let add = |sum: Option<Number>, more: Option<Number>| sum.into_iter().chain(more).reduce(|a, b| a + b);
+        let add = |sum: Option<Number>, more: Option<Number>| {
+            sum.into_iter().chain(more).reduce(|a, b| a + b)
+        };
         self.runs += 1;
         match &reading.count {
             Count::Full(_) => self.shares += 1.0,
@@ -88,16 +91,19 @@ impl Mean {
 
     fn write(&self, reading: &mut Reading) {
         let share = self.shares / self.runs as f64;
-        reading.count = match (&self.spoiled, self.value.map(|sum| sum.divided_by(self.values.count()))) {
-            (Some(reason), _) => Count::Missing(reason.clone()),
-            (None, None) => Count::Missing(Reason::NeverRan),
-            (None, Some(estimate)) if share < 1.0 => Count::Scaled { estimate, share },
-            (None, Some(value)) => Count::Full(value),
-        };
+        reading.count =
+            match (&self.spoiled, self.value.map(|sum| sum.divided_by(self.values.count()))) {
+                (Some(reason), _) => Count::Missing(reason.clone()),
+                (None, None) => Count::Missing(Reason::NeverRan),
+                (None, Some(estimate)) if share < 1.0 => Count::Scaled { estimate, share },
+                (None, Some(value)) => Count::Full(value),
+            };
         let has_value = reading.count.value().is_some();
         let per_run = |sum: u128| (sum / u128::from(self.runs)) as u64;
         reading.raw = self.raw.filter(|_| has_value).map(|sum| sum.divided_by(self.runs));
-        reading.times = reading.times.map(|_| Times { enabled: per_run(self.enabled), running: per_run(self.running) });
+        reading.times = reading
+            .times
+            .map(|_| Times { enabled: per_run(self.enabled), running: per_run(self.running) });
         reading.elsewhere = self.elsewhere;
         reading.spread = self.values.relative_error().filter(|_| has_value);
     }

@@ -40,7 +40,9 @@ impl Sum {
     }
 
     pub fn reading(&self, scale: Option<f64>) -> Reading {
-        let in_unit = |count: u128| scale.map_or(Number::Integer(count), |scale| Number::Real(count as f64 * scale));
+        let in_unit = |count: u128| {
+            scale.map_or(Number::Integer(count), |scale| Number::Real(count as f64 * scale))
+        };
         let Times { enabled, running } = self.times;
         let count = if self.evicted {
             Count::Missing(Reason::Evicted)
@@ -51,7 +53,8 @@ impl Sum {
             Count::Missing(Reason::NeverRan)
         } else {
             // Counters that never ran are taken to have seen the same rate as the others.
-            let estimate = self.scaled.saturating_mul(enabled.into()) / u128::from(enabled - self.blind);
+            let estimate =
+                self.scaled.saturating_mul(enabled.into()) / u128::from(enabled - self.blind);
             Count::Scaled { estimate: in_unit(estimate), share: running as f64 / enabled as f64 }
         };
         Reading {
@@ -70,7 +73,9 @@ mod tests {
 
     fn count(samples: &[(u64, u64, u64)]) -> Count {
         let mut sum = Sum::default();
-        samples.iter().for_each(|&(raw, enabled, running)| sum.add(Some(Sample { raw, enabled, running }), 0));
+        samples.iter().for_each(|&(raw, enabled, running)| {
+            sum.add(Some(Sample { raw, enabled, running }), 0)
+        });
         sum.reading(None).count
     }
 

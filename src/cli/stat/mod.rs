@@ -1,0 +1,72 @@
+//! `truecount stat`: counts a command, tasks or CPUs, with a verdict on every number.
+
+mod args;
+mod job;
+mod reporter;
+mod runs;
+mod selection;
+
+use std::io;
+
+use clap::ArgMatches;
+
+pub(super) use args::{StatArgs, is_perf_only};
+use reporter::Reporter;
+use runs::Runs;
+
+use super::Format;
+use super::failure::{Failure, NOT_MET};
+use crate::linux::control::Control;
+use crate::linux::meter::{Job, Meter};
+use crate::linux::probe;
+use crate::linux::program::Program;
+use crate::machine::Machine;
+use crate::model::{Report, StatBody};
+use crate::plan::Plan;
+
+pub(super) fn run(args: &StatArgs, matches: &ArgMatches) -> u8 {
+    let machine = probe::host();
+    let prepared = job::job(args).and_then(|job| Ok((Reporter::new(args, &job.target, &machine)?, job)));
+    match prepared {
+        Ok((mut reporter, job)) => {
+            let outcome = count(args, matches, job, &mut reporter, &machine);
+            reporter.finish(outcome)
+        }
+        Err(failure) if args.output.format == Some(Format::Json) => {
+            // The status already says that the command failed.
+            let _ = failure.write_json("stat", &mut io::stderr().lock());
+            failure.status
+        }
+        Err(failure) => {
+            failure.print();
+            failure.status
+        }
+    }
+}
+
+fn count(args: &StatArgs, matches: &ArgMatches, mut job: Job, reporter: &mut Reporter, machine: &Machine) -> Result<u8, Failure> {
+    let plan = Plan::new(selection::select(&args.events, matches, &job.target, machine)?);
+    let implied: Vec<bool> = plan.events.iter().map(|event| event.implied).collect();
+    let control = args.timing.control.as_deref().map(Control::open).transpose()?;
+    job.program = (!args.command.is_empty()).then(|| Program::find(&args.command)).transpose()?;
+
+    let meter = Meter::new(&job, plan, control, machine)?;
+    let (report, outcome) = Runs::new(meter, &args.timing, reporter).all();
+    let Some(mut report) = report else { return outcome };
+    let outcome = match outcome {
+        Ok(0) if args.output.strict => strict(&report, &implied),
+        outcome => outcome,
+    };
+    report.error = outcome.as_ref().err().map(|failure| failure.message.clone());
+    reporter.total(&report);
+    outcome
+}
+
+/// The events that the user named must be good. If none was named, all must.
+fn strict(report: &Report<StatBody>, implied: &[bool]) -> Result<u8, Failure> {
+    let none_named = implied.iter().all(|implied| *implied);
+    let gated = report.body.counts.iter().zip(implied).filter(|(_, implied)| none_named || !**implied);
+    let unmet = gated.map(|(count, _)| count).filter(|count| !count.figure.verdict.is_good());
+    let unmet: Vec<String> = unmet.map(|count| format!("{} is {}", count.event, count.figure.verdict.as_str())).collect();
+    if unmet.is_empty() { Ok(0) } else { Err(Failure::new(NOT_MET, format!("--strict is not met: {}", unmet.join(", ")))) }
+}

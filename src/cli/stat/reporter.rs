@@ -1,0 +1,147 @@
+//! Judges readings and writes them in the format that the flags ask for.
+
+use std::ops::ControlFlow;
+use std::time::SystemTime;
+
+use super::args::{OutputArgs, StatArgs};
+use super::job::describe;
+use crate::cli::Format;
+use crate::cli::failure::{BAD_INPUT, Failure};
+use crate::cli::sink::{Destination, Sink};
+use crate::linux::control::duplicate;
+use crate::linux::target::Target;
+use crate::machine::Machine;
+use crate::model::{Readings, Report, Severity, StatBody};
+use crate::render::{self, stat};
+use crate::trust;
+
+pub(super) struct Reporter<'a> {
+    flags: &'a OutputArgs,
+    machine: &'a Machine,
+    format: stat::Format,
+    writer: stat::Writer,
+    sink: Sink,
+    argv: Vec<String>,
+    target: Target,
+    /// A document has been written that holds this run's outcome.
+    concluded: bool,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(args: &'a StatArgs, target: &Target, machine: &'a Machine) -> Result<Self, Failure> {
+        let flags = &args.output;
+        let format = match (&flags.field_separator, flags.format) {
+            (Some(separator), _) if separator.is_empty() => return Err(Failure::bad_input("the separator of `-x` is empty")),
+            (Some(separator), _) => stat::Format::PerfCsv(if separator == "\\t" { "\t".to_owned() } else { separator.clone() }),
+            _ if flags.json_output => stat::Format::PerfJson,
+            (_, Some(Format::Json)) => stat::Format::Json,
+            _ => stat::Format::Text,
+        };
+        let destination = match (&flags.output, flags.log_fd) {
+            (Some(path), _) if path.as_os_str() != "-" => Destination::Path { path: path.clone(), append: flags.append },
+            (_, None | Some(2)) => Destination::Stderr,
+            (_, Some(fd)) => {
+                let file = duplicate(fd).map_err(|error| Failure::bad_input(format!("cannot use `--log-fd {fd}`: {error}")))?;
+                Destination::Open { file, name: format!("descriptor {fd}") }
+            }
+        };
+        let writer = stat::Writer::new(stat::Options {
+            format: format.clone(),
+            big_numbers: !flags.no_big_num,
+            metric_only: flags.metric_only,
+            intervals: args.timing.interval_print.is_some_and(|millis| millis > 0),
+            summary: flags.summary,
+            csv_summary_label: !flags.no_csv_summary,
+            verbose: flags.verbose > 0,
+            interval_clear: flags.interval_clear,
+        });
+        let argv = args.command.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+        Ok(Self { flags, machine, format, writer, sink: Sink::new(destination), argv, target: target.clone(), concluded: false })
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.format == stat::Format::Json
+    }
+
+    pub fn is_unread(&self) -> bool {
+        self.sink.is_unread()
+    }
+
+    /// Opens the output. perf starts a CSV file with a comment, and scripts skip two lines for it.
+    pub fn open(&mut self) -> Result<(), Failure> {
+        if self.sink.open()? && matches!(self.format, stat::Format::PerfCsv(_)) {
+            let now = humantime::format_rfc3339_seconds(SystemTime::now());
+            self.sink.write(format!("# started on {now}\n\n").as_bytes());
+        }
+        Ok(())
+    }
+
+    pub fn judge(&self, mut readings: Readings) -> Report<StatBody> {
+        if self.flags.no_scale {
+            readings.unscale();
+        }
+        if self.target == Target::AllThreads {
+            // Most of a machine's threads sleep, and perf leaves those out too.
+            for row in &mut readings.rows {
+                row.parts.retain(|(_, part)| part.count.value().is_some_and(|value| !value.is_zero()));
+            }
+        }
+        let (body, findings) = trust::judge(&readings, self.machine);
+        let body = StatBody { target: Some(describe(&self.target, &self.argv)), unscaled: self.flags.no_scale, ..body };
+        Report {
+            machine: self.is_json().then(|| self.machine.summary()),
+            argv: (!self.argv.is_empty()).then(|| self.argv.clone()),
+            ..Report::new("stat", body, findings)
+        }
+    }
+
+    pub fn interval(&mut self, end: u64, readings: Readings) -> ControlFlow<()> {
+        let mut report = self.judge(readings);
+        report.body.interval = Some(end);
+        self.sink.write(&render::to_bytes(|out| self.writer.interval(out, &report)));
+        if self.is_unread() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    pub fn total(&mut self, report: &Report<StatBody>) {
+        if self.is_unread() {
+            return;
+        }
+        self.sink.write(&render::to_bytes(|out| self.writer.total(out, report)));
+        self.concluded = true;
+        // perf's formats have no room for findings, and a script may be reading stderr for them.
+        let apart = !self.sink.is_stderr() || self.flags.verbose > 0 || report.error.is_some();
+        if apart && matches!(self.format, stat::Format::PerfCsv(_) | stat::Format::PerfJson) {
+            let mut findings = report.findings.clone();
+            findings.retain(|finding| finding.severity != Severity::Note || self.flags.verbose > 0);
+            let text = render::to_bytes(|out| render::findings::write(out, &findings, self.flags.verbose > 0));
+            Sink::new(Destination::Stderr).write(&text);
+        }
+    }
+
+    /// The exit status, once everything has been written. A failed write outranks the run's own status.
+    pub fn finish(mut self, outcome: Result<u8, Failure>) -> u8 {
+        let unwritten = self.sink.finish().err();
+        let status = match outcome {
+            Ok(status) => status,
+            Err(failure) => {
+                self.tell(&failure);
+                failure.status
+            }
+        };
+        unwritten.iter().for_each(Failure::print);
+        unwritten.map_or(status, |failure| failure.status)
+    }
+
+    /// Stderr holds one JSON document or else text, never both.
+    fn tell(&mut self, failure: &Failure) {
+        if self.is_json() && !self.concluded {
+            if failure.status == BAD_INPUT {
+                self.sink = Sink::new(Destination::Stderr);
+            }
+            self.sink.write(&render::to_bytes(|out| failure.write_json("stat", out)));
+        }
+        if !(self.is_json() && self.sink.is_stderr()) {
+            failure.print();
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! The runs of one `stat`, with their `--pre` and `--post`. Whatever ends them early, the counts
+//! taken until then are reported.
+
+use std::cell::RefCell;
+use std::ffi::OsString;
+use std::ops::ControlFlow;
+
+use super::args::TimingArgs;
+use super::reporter::Reporter;
+use crate::cli::failure::{BROKEN, Failure};
+use crate::linux::Error;
+use crate::linux::meter::Meter;
+use crate::linux::watch::Run;
+use crate::metric::Moments;
+use crate::model::{Finding, FindingId, Incident, Report, Severity, StatBody};
+use crate::tally::Repeats;
+
+pub(super) struct Runs<'a, 'r> {
+    meter: Meter<'a>,
+    timing: &'a TimingArgs,
+    reporter: &'a mut Reporter<'r>,
+    done: Done,
+    signal: Option<i32>,
+    /// The report of a run that could not start, if the events' own rows say why.
+    unmeasured: Option<Report<StatBody>>,
+}
+
+/// The runs so far.
+#[derive(Default)]
+struct Done {
+    repeats: Repeats,
+    runs: u64,
+    user: Moments,
+    system: Moments,
+    failed: u64,
+    /// The command's first failure, or else its last status.
+    exit: Option<u8>,
+}
+
+impl<'a, 'r> Runs<'a, 'r> {
+    pub fn new(meter: Meter<'a>, timing: &'a TimingArgs, reporter: &'a mut Reporter<'r>) -> Self {
+        Self { meter, timing, reporter, done: Done::default(), signal: None, unmeasured: None }
+    }
+
+    /// The report, if there is anything to report, and the exit status.
+    pub fn all(mut self) -> (Option<Report<StatBody>>, Result<u8, Failure>) {
+        let wanted = self.timing.repeat.unwrap_or(1);
+        let mut first_failure = None;
+        let ending = loop {
+            let ending = self.one();
+            first_failure = first_failure.or(self.done.exit.filter(|_| self.done.failed > 0));
+            if !matches!(ending, Ok(ControlFlow::Continue(()))) || self.done.runs == wanted {
+                break ending;
+            }
+            // Without end, perf reports each run by itself. JSON stays one document.
+            if wanted == 0 && !self.reporter.is_json() {
+                let report = std::mem::take(&mut self.done).report(self.reporter);
+                report.iter().for_each(|report| self.reporter.total(report));
+            }
+        };
+        let status = self.signal.map(|signal| 128 + signal as u8).or(first_failure).unwrap_or_default();
+        (self.done.report(self.reporter).or(self.unmeasured), ending.map(|_| status))
+    }
+
+    fn one(&mut self) -> Result<ControlFlow<()>, Failure> {
+        if self.script("--pre", self.timing.pre.as_ref())?.is_break() {
+            return Ok(ControlFlow::Break(()));
+        }
+        if self.timing.sync {
+            rustix::fs::sync();
+        }
+        let reporter = RefCell::new(&mut *self.reporter);
+        let run = self.meter.run(
+            || reporter.borrow_mut().open().map_err(Setback::Output),
+            &mut |end, readings| reporter.borrow_mut().interval(end, readings),
+        );
+        let run = run.map_err(|setback| self.explain(setback))?;
+        self.signal = run.signal;
+        // An interrupted run did less work than the others, and would pull their mean down.
+        if run.signal.is_none() || self.done.runs == 0 {
+            self.done.add(run);
+        }
+        let after = self.script("--post", self.timing.post.as_ref())?;
+        Ok(if self.reporter.is_unread() { ControlFlow::Break(()) } else { after })
+    }
+
+    /// Runs a script, if there is one, and breaks if we have been asked to stop.
+    fn script(&mut self, flag: &str, script: Option<&OsString>) -> Result<ControlFlow<()>, Failure> {
+        let (status, signal) = script.map(|script| self.meter.run_script(script)).transpose()?.unwrap_or_default();
+        self.signal = self.signal.or(signal).or_else(|| self.meter.pending_signal());
+        match status {
+            _ if self.signal.is_some() => Ok(ControlFlow::Break(())),
+            Some(status @ 1..) => Err(Failure::new(BROKEN, format!("the {flag} command failed with status {status}"))),
+            _ => Ok(ControlFlow::Continue(())),
+        }
+    }
+
+    fn explain(&mut self, setback: Setback) -> Failure {
+        let error = match setback {
+            Setback::Output(failure) => return failure,
+            Setback::Kernel(error) => error,
+        };
+        if matches!(error, Error::Barred | Error::FileLimit { .. }) {
+            let mut report = self.reporter.judge(self.meter.unmeasured());
+            report.body.runs = 0;
+            if matches!(error, Error::FileLimit { .. }) {
+                let advice = "raise it with `ulimit -Hn`, or count fewer events, threads or CPUs";
+                report.findings.insert(0, Finding::warning(FindingId::FILE_LIMIT, error.to_string()).advice(advice));
+            }
+            let is_cause = |finding: &&mut Finding| [FindingId::PERMISSION, FindingId::FILE_LIMIT].contains(&finding.id);
+            report.findings.iter_mut().filter(is_cause).for_each(|finding| finding.severity = Severity::Error);
+            self.unmeasured = Some(report);
+        }
+        error.into()
+    }
+}
+
+enum Setback {
+    Kernel(Error),
+    Output(Failure),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Kernel(error)
+    }
+}
+
+impl Done {
+    fn add(&mut self, run: Run) {
+        self.runs += 1;
+        self.repeats.add(run.readings);
+        let Some(exit) = run.exit else { return };
+        self.user.add(exit.cpu.0 as f64);
+        self.system.add(exit.cpu.1 as f64);
+        if self.failed == 0 {
+            self.exit = Some(exit.status);
+        }
+        self.failed += u64::from(exit.status != 0 && !run.cut_short);
+    }
+
+    fn report(self, reporter: &Reporter) -> Option<Report<StatBody>> {
+        let elapsed_spread = self.repeats.elapsed_spread();
+        let mut readings = self.repeats.mean()?;
+        if (1..self.runs).contains(&self.failed) {
+            readings.incidents.push(Incident::SomeRunsFailed { failed: self.failed, runs: self.runs });
+        }
+        let report = reporter.judge(readings);
+        let nanos = |moments: Moments| moments.mean().map(|mean| mean.round() as u64);
+        let body = StatBody { runs: self.runs, elapsed_spread, user: nanos(self.user), system: nanos(self.system), ..report.body };
+        Some(Report { exit: self.exit, body, ..report })
+    }
+}
