@@ -1,5 +1,10 @@
 //! Hardware performance counters, with a verdict on every number.
 
+#![cfg_attr(
+    not(feature = "cli"),
+    expect(dead_code, unused_imports, reason = "much of the crate serves only the program")
+)]
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

@@ -1,5 +1,7 @@
 //! The `truecount` program.
 
-fn main() -> std::process::ExitCode {
-    truecount::cli::main()
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    truecount::cli::main().into()
 }

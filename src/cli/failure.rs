@@ -8,6 +8,8 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
+use crate::event::EventError;
+use crate::linux;
 use crate::model::Report;
 use crate::render::{self, plain};
 
@@ -17,6 +19,9 @@ pub(crate) const BAD_INPUT: u8 = 2;
 pub(crate) const NOT_MET: u8 = 3;
 /// Measuring, or writing the report, failed.
 pub(crate) const BROKEN: u8 = 125;
+/// The command exists, but could not be started.
+const NOT_EXECUTABLE: u8 = 126;
+const NOT_FOUND: u8 = 127;
 /// As if by SIGPIPE: nobody reads the output any more.
 pub(crate) const UNREAD: u8 = 128 + libc::SIGPIPE as u8;
 
@@ -48,10 +53,6 @@ impl Failure {
         Self { help: Some(help.to_string()), ..self }
     }
 
-    pub fn quote(self, input: String, span: Range<usize>) -> Self {
-        Self { quote: Some((input, span)), ..self }
-    }
-
     /// Tells a person, on stderr. If that fails too there is nobody left to tell.
     pub fn print(&self) {
         if self.status != UNREAD {
@@ -79,12 +80,36 @@ impl Failure {
             let snippet =
                 Snippet::source(plain(input)).annotation(AnnotationKind::Primary.span(span));
             let group = Level::ERROR.primary_title(plain(&self.message)).element(snippet);
-            let renderer = Renderer::styled().anonymized_line_numbers(false).term_width(80);
+            let renderer = Renderer::styled().term_width(80);
             writeln!(out, "{}", renderer.render(&[group]))?;
         } else {
             const RED: Style = AnsiColor::Red.on_default().bold();
             writeln!(out, "{RED}error{RED:#}: {}", plain(&self.message))?;
         }
         self.help.iter().try_for_each(|help| writeln!(out, "  help: {}", plain(help)))
+    }
+}
+
+impl From<EventError> for Failure {
+    fn from(error: EventError) -> Self {
+        let EventError { input, span, message, help } = error;
+        Self { status: BAD_INPUT, message, help, quote: Some((input, span)) }
+    }
+}
+
+impl From<linux::Error> for Failure {
+    fn from(error: linux::Error) -> Self {
+        use linux::Error::*;
+        let status = match &error {
+            NoSuchTask { .. }
+            | CpuOffline { .. }
+            | Cgroup { .. }
+            | Filter { .. }
+            | Control { .. } => BAD_INPUT,
+            Exec { error, .. } if error.kind() == io::ErrorKind::NotFound => NOT_FOUND,
+            Exec { .. } => NOT_EXECUTABLE,
+            FileLimit { .. } | Barred | System { .. } => BROKEN,
+        };
+        Self::new(status, error)
     }
 }

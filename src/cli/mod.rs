@@ -2,11 +2,14 @@
 
 mod doctor;
 mod failure;
+mod sink;
+mod stat;
+mod usage;
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
-use clap::{Parser, Subcommand, ValueEnum};
+use anstream::AutoStream;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use serde::Serialize;
 
 use crate::model::Report;
@@ -25,6 +28,8 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Count events for a command, running tasks or whole CPUs, as `perf stat` does
+    Stat(Box<stat::StatArgs>),
     /// Say what this machine can count, why not the rest, and how to fix each gap
     Doctor(doctor::Args),
 }
@@ -36,11 +41,19 @@ enum Format {
     Json,
 }
 
-/// Runs the program with the process's arguments.
-pub fn main() -> ExitCode {
-    ExitCode::from(match Cli::parse().command {
+/// Runs the program with the process's arguments, and returns its exit status.
+pub fn main() -> u8 {
+    let parsed = Cli::command().try_get_matches();
+    let (cli, matches) =
+        match parsed.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches))) {
+            Ok(parsed) => parsed,
+            Err(error) => return usage::explain(&error),
+        };
+    let (_, matches) = matches.subcommand().expect("a subcommand is required");
+    match cli.command {
+        Command::Stat(args) => stat::run(&args, matches),
         Command::Doctor(args) => doctor::run(&args),
-    })
+    }
 }
 
 /// Ends a command whose report goes to stdout. A failure is told on stderr, and to a reader of
@@ -62,13 +75,11 @@ fn print<Body: Serialize>(
     format: Format,
     text: impl FnOnce(&mut dyn Write, &Report<Body>) -> io::Result<()>,
 ) -> Result<(), Failure> {
-    let mut bytes = Vec::new();
-    match format {
-        Format::Text => {
-            text(&mut bytes, report).and_then(|()| anstream::stdout().lock().write_all(&bytes))
-        }
-        Format::Json => render::json::write(&mut bytes, report, render::json::Layout::Pretty)
-            .and_then(|()| io::stdout().lock().write_all(&bytes)),
-    }
-    .map_err(|error| Failure::writing("standard output", &error))
+    let bytes = render::to_bytes(|out| match format {
+        Format::Text => text(out, report),
+        Format::Json => render::json::write(out, report, render::json::Layout::Pretty),
+    });
+    let mut stdout = io::stdout().lock();
+    sink::write_whole(AutoStream::choice(&stdout), &mut stdout, &bytes)
+        .map_err(|error| Failure::writing("standard output", &error))
 }

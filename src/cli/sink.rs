@@ -41,7 +41,8 @@ impl Sink {
     pub fn open(&mut self) -> Result<bool, Failure> {
         let Destination::Path { path, append } = &self.destination else { return Ok(false) };
         let name = format!("`{}`", path.display());
-        let opened = File::options().write(true).create(true).append(*append).truncate(!append).open(path);
+        let opened =
+            File::options().write(true).create(true).append(*append).truncate(!append).open(path);
         self.destination = Destination::Stderr;
         let file = opened.map_err(|error| Failure::writing(&name, &error))?;
         self.destination = Destination::Open { file, name };
@@ -54,8 +55,13 @@ impl Sink {
             self.failure.get_or_insert(failure);
         }
         let (result, name) = match &mut self.destination {
-            Destination::Open { file, name } => (write_whole(AutoStream::choice(file), file, styled), name.as_str()),
-            _ => (write_whole(AutoStream::choice(&io::stderr()), &mut io::stderr(), styled), "standard error"),
+            Destination::Open { file, name } => {
+                (write_whole(AutoStream::choice(file), file, styled), name.as_str())
+            }
+            _ => (
+                write_whole(AutoStream::choice(&io::stderr()), &mut io::stderr(), styled),
+                "standard error",
+            ),
         };
         if let Err(error) = result {
             self.failure.get_or_insert(Failure::writing(name, &error));
@@ -71,7 +77,11 @@ impl Sink {
     }
 }
 
-pub(super) fn write_whole(colour: ColorChoice, out: &mut dyn Write, styled: &[u8]) -> io::Result<()> {
+pub(super) fn write_whole(
+    colour: ColorChoice,
+    out: &mut dyn Write,
+    styled: &[u8],
+) -> io::Result<()> {
     match colour {
         ColorChoice::Never => out.write_all(&strip_bytes(styled).into_vec()),
         _ => out.write_all(styled),

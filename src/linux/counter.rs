@@ -118,17 +118,12 @@ pub(crate) fn knock() -> Result<(), Errno> {
 }
 
 fn raw_attr(attr: &Attr) -> bindings::perf_event_attr {
+    let times = bindings::PERF_FORMAT_TOTAL_TIME_ENABLED | bindings::PERF_FORMAT_TOTAL_TIME_RUNNING;
     let mut raw = bindings::perf_event_attr::default();
-    raw.size = size_of::<bindings::perf_event_attr>() as u32;
-    raw.type_ = attr.pmu_type.0;
-    raw.config = attr.config;
-    raw.config1 = attr.config1;
-    raw.config2 = attr.config2;
-    raw.config3 = attr.config3;
-    raw.bp_type = attr.bp_type;
-    raw.read_format = (bindings::PERF_FORMAT_TOTAL_TIME_ENABLED
-        | bindings::PERF_FORMAT_TOTAL_TIME_RUNNING)
-        .into();
+    (raw.size, raw.read_format) = (size_of_val(&raw) as u32, times.into());
+    (raw.type_, raw.bp_type) = (attr.pmu_type.0, attr.bp_type);
+    (raw.config, raw.config1) = (attr.config, attr.config1);
+    (raw.config2, raw.config3) = (attr.config2, attr.config3);
     raw.set_exclude_user(attr.modes.exclude_user.into());
     raw.set_exclude_kernel(attr.modes.exclude_kernel.into());
     raw.set_exclude_hv(attr.modes.exclude_hv.into());

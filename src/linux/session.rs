@@ -3,6 +3,7 @@
 //! When the kernel refuses something the plan is amended and the group is opened again, so what
 //! is open always matches what the plan says.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::CString;
 use std::fs::File;
@@ -154,7 +155,10 @@ impl<'a> Session<'a> {
         let member = plan.groups[group].members[position];
         if position > 0 && errno != Errno::NOSPC {
             match Counter::try_open(&plan.encoding(member).attr, site) {
-                Ok(()) => return Ok(plan.split(group, position, true)),
+                Ok(()) => {
+                    plan.split(group, position, true);
+                    return Ok(());
+                }
                 Err(alone) => errno = alone,
             }
         }
@@ -235,11 +239,10 @@ impl<'a> Session<'a> {
             };
             let mut references = Vec::new();
             for cpu in &cpus {
-                if !shared.contains_key(&(tid, *cpu)) {
-                    let entry = self
-                        .add_reference(cpu.map_or(Site::Task(tid), |cpu| Site::TaskOn(tid, cpu)));
-                    shared.insert(
-                        (tid, *cpu),
+                if let Entry::Vacant(unopened) = shared.entry((tid, *cpu)) {
+                    let site = cpu.map_or(Site::Task(tid), |cpu| Site::TaskOn(tid, cpu));
+                    let entry = self.add_reference(site);
+                    unopened.insert(
                         entry.map_err(|errno| self.exhausted(plan, errno, tasks * cpus.len()))?,
                     );
                 }

@@ -24,7 +24,6 @@ pub(crate) mod hardware {
     pub const CACHE_MISSES: u64 = 3;
     pub const BRANCHES: u64 = 4;
     pub const BRANCH_MISSES: u64 = 5;
-    pub const BUS_CYCLES: u64 = 6;
     pub const STALLED_FRONTEND: u64 = 7;
     pub const STALLED_BACKEND: u64 = 8;
     pub const REF_CYCLES: u64 = 9;
@@ -37,12 +36,7 @@ pub(crate) mod software {
     pub const PAGE_FAULTS: u64 = 2;
     pub const CONTEXT_SWITCHES: u64 = 3;
     pub const CPU_MIGRATIONS: u64 = 4;
-    pub const MINOR_FAULTS: u64 = 5;
-    pub const MAJOR_FAULTS: u64 = 6;
-    pub const ALIGNMENT_FAULTS: u64 = 7;
-    pub const EMULATION_FAULTS: u64 = 8;
     pub const DUMMY: u64 = 9;
-    pub const BPF_OUTPUT: u64 = 10;
     pub const CGROUP_SWITCHES: u64 = 11;
 }
 

@@ -116,7 +116,10 @@ impl Event {
 
     /// Whether it is `task-clock` or `cpu-clock`.
     pub fn is_clock(&self) -> bool {
-        matches!(self.generic(), Some((PmuType::SOFTWARE, software::TASK_CLOCK | software::CPU_CLOCK)))
+        matches!(
+            self.generic(),
+            Some((PmuType::SOFTWARE, software::TASK_CLOCK | software::CPU_CLOCK))
+        )
     }
 
     /// Whether both cover the same modes, PMUs and cgroups, so that their counts can be compared.

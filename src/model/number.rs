@@ -13,8 +13,6 @@ pub(crate) enum Number {
 }
 
 impl Number {
-    pub const ZERO: Self = Self::Integer(0);
-
     pub fn as_f64(self) -> f64 {
         match self {
             Self::Integer(count) => count as f64,

@@ -140,7 +140,9 @@ impl Readings {
     pub fn unscale(&mut self) {
         for Row { event, total, parts, .. } in &mut self.rows {
             for reading in parts.iter_mut().map(|(_, part)| part).chain([total]) {
-                if let (Count::Scaled { estimate, .. }, Some(raw)) = (&mut reading.count, reading.raw) {
+                if let (Count::Scaled { estimate, .. }, Some(raw)) =
+                    (&mut reading.count, reading.raw)
+                {
                     *estimate = event.scale.map_or(raw, |scale| Number::Real(raw.as_f64() * scale));
                 }
             }

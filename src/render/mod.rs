@@ -11,4 +11,13 @@ pub(crate) mod stat;
 pub(crate) mod style;
 mod terminal;
 
+use std::io::{self, Write};
+
 pub(crate) use terminal::{WIDTH, plain, wrap};
+
+/// What a renderer writes, so that it can go out in one piece.
+pub(crate) fn to_bytes(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    render(&mut bytes).expect("memory takes every write, and every report is valid JSON");
+    bytes
+}

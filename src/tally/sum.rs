@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn a_sleeper_has_a_true_zero_and_a_starved_event_has_none() {
-        assert_eq!(count(&[(0, 0, 0)]), Count::Full(Number::ZERO));
+        assert_eq!(count(&[(0, 0, 0)]), Count::Full(Number::Integer(0)));
         assert_eq!(count(&[(0, 100, 0)]), Count::Missing(Reason::NeverRan));
     }
 

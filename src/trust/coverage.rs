@@ -8,12 +8,11 @@ use crate::model::{
 
 pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) {
     for (index, row) in readings.rows.iter().enumerate() {
-        let findings = [
-            missing(row, machine),
-            core_types(row),
-            idle_cgroup(row),
-        ];
-        findings.into_iter().flatten().for_each(|finding| docket.add(Ruling::new(finding, vec![index])));
+        let findings = [missing(row, machine), core_types(row), idle_cgroup(row)];
+        findings
+            .into_iter()
+            .flatten()
+            .for_each(|finding| docket.add(Ruling::new(finding, vec![index])));
         gaps(index, row, readings.subject, docket);
     }
     multiplexed(readings, docket);
@@ -80,38 +79,53 @@ fn missing(row: &Row, machine: &Machine) -> Option<Finding> {
 }
 
 fn never_ran_advice(machine: &Machine) -> String {
-    let advice = "count fewer events at once, pin fewer, or measure a longer run";
+    let advice =
+        "count fewer events at once, pin fewer, measure a longer run, or stop other profilers";
     match machine.kernel().nmi_watchdog {
-        Some(true) => format!("{advice}; `sysctl kernel.nmi_watchdog=0` frees one more counter"),
+        Some(true) => format!("{advice}; `sysctl kernel.nmi_watchdog=0` may free one more counter"),
         _ => advice.to_owned(),
     }
 }
 
 fn multiplexed(readings: &Readings, docket: &mut Docket) {
-    let share = |row: &Row| if let Count::Scaled { share, .. } = row.total.count { Some(share) } else { None };
+    let share = |row: &Row| {
+        if let Count::Scaled { share, .. } = row.total.count { Some(share) } else { None }
+    };
     docket.add_for(rows_where(readings, |row| share(row).is_some()), |rows| {
         let shares = || readings.rows.iter().filter_map(share);
-        let (least, most) = (percent(shares().fold(1.0, f64::min)), percent(shares().fold(0.0, f64::max)));
+        let (least, most) =
+            (percent(shares().fold(1.0, f64::min)), percent(shares().fold(0.0, f64::max)));
         let range = if least == most { least } else { format!("{least} to {most}") };
         let message = format!(
             "there were too few counters, so these events were counted for {range} of the time; \
              an extrapolation can be far off if the work has phases"
         );
-        Ruling::new(Finding::warning(FindingId::MULTIPLEXED, message).advice("count fewer events at once"), rows)
+        Ruling::new(
+            Finding::warning(FindingId::MULTIPLEXED, message).advice("count fewer events at once"),
+            rows,
+        )
     });
 }
 
 fn core_types(row: &Row) -> Option<Finding> {
     row.total.count.value()?;
-    let used: Vec<&str> = row.core_types.iter().filter(|(_, time)| *time > 0).map(|(pmu, _)| pmu.as_str()).collect();
+    let used: Vec<&str> =
+        row.core_types.iter().filter(|(_, time)| *time > 0).map(|(pmu, _)| pmu.as_str()).collect();
     let finding = match (&row.core_types[..], &used[..]) {
         ([(pmu, _)], _) if row.total.elsewhere > 0 && row.gaps.is_empty() => {
-            let message = format!("only the time on {pmu} is in this count, which is not scaled up; the rest ran on other cores");
-            Finding::note(FindingId::HYBRID_SCALING, message).advice("name no PMU, and every core type is counted")
+            let message = format!(
+                "only the time on {pmu} is in this count, which is not scaled up; the rest ran on other cores"
+            );
+            Finding::note(FindingId::HYBRID_SCALING, message)
+                .advice("name no PMU, and every core type is counted")
         }
         (_, [_, _, ..]) => {
-            let message = format!("the work ran on {}; their counts were added, not scaled", used.join(" and "));
-            Finding::note(FindingId::HYBRID_SCALING, message).advice("for repeatable counts keep it on one core type with `taskset`")
+            let message = format!(
+                "the work ran on {}; their counts were added, not scaled",
+                used.join(" and ")
+            );
+            Finding::note(FindingId::HYBRID_SCALING, message)
+                .advice("for repeatable counts keep it on one core type with `taskset`")
         }
         _ => return None,
     };
@@ -125,9 +139,15 @@ fn gaps(index: usize, row: &Row, subject: Subject, docket: &mut Docket) {
         return;
     }
     for (pmu, refusal) in row.gaps.iter().filter(|(_, refusal)| refusal.cause != Cause::NoCpu) {
-        let message = format!("{pmu} refused the event ({}), so its share is not in the total", refusal.error);
-        let finding = Finding::warning(FindingId::UNSUPPORTED, message).advice("name the PMU that has the event, as in `PMU/EVENT/`");
-        docket.add(Ruling::new(finding, vec![index]).lowers_to(Verdict::Suspect, format!("lacks {pmu}")));
+        let message = format!(
+            "{pmu} refused the event ({}), so its share is not in the total",
+            refusal.error
+        );
+        let finding = Finding::warning(FindingId::UNSUPPORTED, message)
+            .advice("name the PMU that has the event, as in `PMU/EVENT/`");
+        docket.add(
+            Ruling::new(finding, vec![index]).lowers_to(Verdict::Suspect, format!("lacks {pmu}")),
+        );
     }
 }
 
@@ -137,7 +157,11 @@ fn idle_cgroup(row: &Row) -> Option<Finding> {
         let parts = row.parts.iter().filter(|(place, _)| place.cgroup.as_ref() == Some(cgroup));
         parts.map(|(_, part)| part.times).any(|times| times.is_none_or(|times| times.enabled > 0))
     };
-    let idle: Vec<&str> = row.event.cgroups.iter().filter(|cgroup| !ran(cgroup)).map(String::as_str).collect();
-    let message = format!("nothing ran in cgroup {}, so 0 is the true count", super::incidents::some_of(&idle));
+    let idle: Vec<&str> =
+        row.event.cgroups.iter().filter(|cgroup| !ran(cgroup)).map(String::as_str).collect();
+    let message = format!(
+        "nothing ran in cgroup {}, so 0 is the true count",
+        super::incidents::some_of(&idle)
+    );
     (!idle.is_empty() && !row.parts.is_empty()).then(|| Finding::note(FindingId::IDLE, message))
 }

@@ -4,13 +4,18 @@ use super::coverage::percent;
 use super::{Docket, Ruling, refusals, rows_where, zeros};
 use crate::machine::Machine;
 use crate::model::{
-    CpuSet, EventKind, Finding, FindingId, Incident, PmuKind, Readings, Row, Severity, Tool, Verdict,
+    CpuSet, EventKind, Finding, FindingId, Incident, PmuKind, Readings, Row, Severity, Tool,
+    Verdict,
 };
 
 pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) {
     let has_number = |row: &Row| row.total.count.value().is_some();
-    let on_target = |row: &Row| has_number(row) && row.event.pmu_kind().is_some_and(|kind| kind != PmuKind::Uncore);
-    let suspect = |finding, rows, remark: &str| Ruling::new(finding, rows).lowers_to(Verdict::Suspect, remark);
+    let on_target = |row: &Row| {
+        has_number(row) && row.event.pmu_kind().is_some_and(|kind| kind != PmuKind::Uncore)
+    };
+    let suspect = |finding, rows, remark: &str| {
+        Ruling::new(finding, rows).lowers_to(Verdict::Suspect, remark)
+    };
     let mut hotplugged = Vec::new();
     for incident in &readings.incidents {
         let ruling = match incident {
@@ -28,33 +33,55 @@ pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) 
                 let severity = if *weak { Severity::Note } else { finding.severity };
                 Ruling::new(Finding { severity, ..finding }, rows.clone())
             }
-            Incident::GroupAcrossPmus { rows, pmus } => Ruling::new(across_pmus(pmus), rows.clone()),
-            Incident::DescendantsRemain(names) => suspect(descendants(names), rows_where(readings, on_target), "work goes on"),
-            Incident::UncountedTime { user, counted } => {
-                suspect(uncounted(*user, *counted), rows_where(readings, on_target), "misses some work")
+            Incident::GroupAcrossPmus { rows, pmus } => {
+                Ruling::new(across_pmus(pmus), rows.clone())
             }
+            Incident::DescendantsRemain(names) => {
+                suspect(descendants(names), rows_where(readings, on_target), "work goes on")
+            }
+            Incident::UncountedTime { user, counted } => suspect(
+                uncounted(*user, *counted),
+                rows_where(readings, on_target),
+                "misses some work",
+            ),
             Incident::Steal(share) => {
-                let timed = |row: &Row| row.event.is_clock() || row.event.kind == EventKind::Tool(Tool::Duration);
+                let timed = |row: &Row| {
+                    row.event.is_clock() || row.event.kind == EventKind::Tool(Tool::Duration)
+                };
                 suspect(steal(*share), rows_where(readings, timed), "includes stolen time")
             }
             Incident::ThreadsRaced(0) => Ruling::new(threads_raced(0), Vec::new()),
-            Incident::ThreadsRaced(alive) => suspect(threads_raced(*alive), rows_where(readings, on_target), "may miss threads"),
+            Incident::ThreadsRaced(alive) => {
+                suspect(threads_raced(*alive), rows_where(readings, on_target), "may miss threads")
+            }
             Incident::SomeRunsFailed { failed, runs } => {
-                let message = format!("the command failed in {failed} of {runs} runs, so the mean mixes different work");
-                let finding = Finding::warning(FindingId::RUNS_DIFFER, message).advice("make each run start from the same state, with `--pre`");
+                let message = format!(
+                    "the command failed in {failed} of {runs} runs, so the mean mixes different work"
+                );
+                let finding = Finding::warning(FindingId::RUNS_DIFFER, message)
+                    .advice("make each run start from the same state, with `--pre`");
                 suspect(finding, rows_where(readings, has_number), "some runs failed")
             }
             Incident::UnknownControl(line) => {
-                let finding = Finding::warning(FindingId::CONTROL_IGNORED, format!("`{line}` is no control command, and did nothing"));
-                Ruling::new(finding.advice("send `enable`, `disable`, `ping` or `stop`"), Vec::new())
+                let finding = Finding::warning(
+                    FindingId::CONTROL_IGNORED,
+                    format!("`{line}` is no control command, and did nothing"),
+                );
+                Ruling::new(
+                    finding.advice("send `enable`, `disable`, `ping` or `stop`"),
+                    Vec::new(),
+                )
             }
         };
         docket.add(ruling);
     }
     if !hotplugged.is_empty() {
         let cpus: CpuSet = hotplugged.into_iter().collect();
-        let message = format!("CPU {cpus} went offline or came online; it was counted again once we saw it, so some of its work may be lost");
-        let finding = Finding::warning(FindingId::CPU_OFFLINE, message).advice("measure again, or leave it out with `-C`");
+        let message = format!(
+            "CPU {cpus} went offline or came online; it was counted again once we saw it, so some of its work may be lost"
+        );
+        let finding = Finding::warning(FindingId::CPU_OFFLINE, message)
+            .advice("measure again, or leave it out with `-C`");
         docket.add(suspect(finding, rows_where(readings, on_target), "a CPU was offline"));
     }
 }
@@ -72,29 +99,47 @@ pub(super) fn some_of(names: &[impl AsRef<str>]) -> String {
 fn user_only(readings: &Readings, rows: &[usize], machine: &Machine, docket: &mut Docket) {
     // The clocks take no notice of modes, so they lose nothing.
     let affected = |row: &Row| row.total.count.value().is_some() && !row.event.is_clock();
-    let rows: Vec<usize> = rows.iter().copied().filter(|row| affected(&readings.rows[*row])).collect();
+    let rows: Vec<usize> =
+        rows.iter().copied().filter(|row| affected(&readings.rows[*row])).collect();
     let lost = rows.iter().any(|row| zeros::is_false_zero(&readings.rows[*row]));
     let message = format!(
         "{}, so only user mode was counted{}",
         refusals::paranoid(machine),
         if lost { "; events that happen in the kernel have no count" } else { "" }
     );
-    let advice = format!("{}; or write `:u` after an event to ask for user mode", refusals::lower_paranoid(1));
-    docket.add_for(rows, |rows| Ruling::new(Finding::warning(FindingId::USER_ONLY, message).advice(advice), rows));
+    let advice = format!(
+        "{}; or write `:u` after an event to ask for user mode",
+        refusals::lower_paranoid(1)
+    );
+    docket.add_for(rows, |rows| {
+        Ruling::new(Finding::warning(FindingId::USER_ONLY, message).advice(advice), rows)
+    });
 }
 
 fn precise_dropped() -> Finding {
-    Finding::note(FindingId::NOT_PRECISE, "the kernel keeps precision for sampling, so this was counted without it; a count is the same either way")
+    Finding::note(
+        FindingId::NOT_PRECISE,
+        "the kernel keeps precision for sampling, so this was counted without it; a count is the same either way",
+    )
 }
 
 fn group_split(pmu: &str, fitted: usize, at_open: bool, machine: &Machine) -> Finding {
     let (cause, advice) = match (at_open, machine.kernel().nmi_watchdog) {
         (true, _) => ("has counters for", ""),
-        (false, Some(true)) => ("shares its counters with the NMI watchdog, and ran", ", or free a counter with `sysctl kernel.nmi_watchdog=0`"),
-        (false, _) => ("shares its counters with another user's events, and ran", ", or stop the other profiler"),
+        (false, Some(true)) => (
+            "shares its counters with the NMI watchdog or another user, and ran",
+            ", or free a counter with `sysctl kernel.nmi_watchdog=0`",
+        ),
+        (false, _) => (
+            "shares its counters with another user's events, and ran",
+            ", or stop the other profiler",
+        ),
     };
-    let message = format!("{pmu} {cause} only the first {fitted} of this group's events at once, so the group was split and its parts take turns");
-    Finding::warning(FindingId::COUNTER_CONFLICT, message).advice(format!("group only the events that you divide by each other{advice}"))
+    let message = format!(
+        "{pmu} {cause} only the first {fitted} of this group's events at once, so the group was split and its parts take turns"
+    );
+    Finding::warning(FindingId::COUNTER_CONFLICT, message)
+        .advice(format!("group only the events that you divide by each other{advice}"))
 }
 
 fn across_pmus(pmus: &[String]) -> Finding {
@@ -103,7 +148,10 @@ fn across_pmus(pmus: &[String]) -> Finding {
 }
 
 fn descendants(names: &[String]) -> Finding {
-    let message = format!("the command left {} running, whose later work is not in the counts", some_of(names));
+    let message = format!(
+        "the command left {} running, whose later work is not in the counts",
+        some_of(names)
+    );
     Finding::warning(FindingId::DESCENDANTS_REMAIN, message)
         .advice("keep it in the foreground or wait for it; or count it with `-p` or `-G`; or leave children out with `-i`")
 }
@@ -121,8 +169,12 @@ fn uncounted(user: u64, counted: u64) -> Finding {
 }
 
 fn steal(share: f64) -> Finding {
-    let message = format!("the hypervisor took {} of the time in which this machine wanted to run, and the clocks include it", percent(share));
-    Finding::warning(FindingId::STEAL_TIME, message).advice("compare counts, not times, or move to a quieter host")
+    let message = format!(
+        "the hypervisor took {} of the time in which this machine wanted to run, and the clocks include it",
+        percent(share)
+    );
+    Finding::warning(FindingId::STEAL_TIME, message)
+        .advice("compare counts, not times, or move to a quieter host")
 }
 
 fn threads_raced(alive: usize) -> Finding {

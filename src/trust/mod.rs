@@ -3,8 +3,8 @@
 //! A count starts with the verdict of its own coverage: `ok`, `estimate` or `missing`. Each rule
 //! may then hand down a [`Ruling`], which can only make that worse.
 
-pub(crate) mod doctor;
 mod coverage;
+pub(crate) mod doctor;
 mod incidents;
 pub(crate) mod refusals;
 mod zeros;
@@ -45,7 +45,10 @@ struct Docket(Vec<Ruling>);
 
 impl Docket {
     fn add(&mut self, mut ruling: Ruling) {
-        match self.0.iter_mut().find(|known| (&known.finding, known.verdict, known.silent) == (&ruling.finding, ruling.verdict, ruling.silent)) {
+        match self.0.iter_mut().find(|known| {
+            (&known.finding, known.verdict, known.silent)
+                == (&ruling.finding, ruling.verdict, ruling.silent)
+        }) {
             Some(known) => known.rows.append(&mut ruling.rows),
             None => self.0.push(ruling),
         }
@@ -86,7 +89,10 @@ pub(crate) fn judge(readings: &Readings, machine: &Machine) -> (StatBody, Vec<Fi
     let findings = docket.0.into_iter().filter_map(|ruling| apply(ruling, &mut counts)).collect();
     let events: Vec<_> = readings.rows.iter().map(|row| &row.event).collect();
     let metrics = metric::ratios(&events, &counts, readings.elapsed);
-    (StatBody { runs: 1, elapsed: readings.elapsed, counts, metrics, ..StatBody::default() }, findings)
+    (
+        StatBody { runs: 1, elapsed: readings.elapsed, counts, metrics, ..StatBody::default() },
+        findings,
+    )
 }
 
 fn apply(ruling: Ruling, counts: &mut [CountRow]) -> Option<Finding> {
@@ -103,7 +109,8 @@ fn apply(ruling: Ruling, counts: &mut [CountRow]) -> Option<Finding> {
         if verdict > count.figure.verdict {
             count.remark.clone_from(&remark);
         }
-        for figure in count.parts.iter_mut().map(|part| &mut part.figure).chain([&mut count.figure]) {
+        for figure in count.parts.iter_mut().map(|part| &mut part.figure).chain([&mut count.figure])
+        {
             figure.verdict = figure.verdict.max(verdict);
             if verdict == Verdict::Missing {
                 (figure.value, figure.raw, figure.spread) = (None, None, None);

@@ -41,7 +41,11 @@ pub(crate) fn finding(refusal: &Refusal, machine: &Machine) -> Finding {
         Cause::NoSystemCall => unsupported("this kernel has no perf_event_open system call")
             .advice("use a kernel built with CONFIG_PERF_EVENTS"),
         Cause::NoTracefs(why) => unsupported(&format!("tracepoints cannot be looked up: {why}"))
-            .advice("run as root, after `mount -t tracefs tracefs /sys/kernel/tracing`"),
+            .advice(if why.contains("not mounted") {
+                "as root, run `mount -t tracefs tracefs /sys/kernel/tracing`"
+            } else {
+                "run as root"
+            }),
         Cause::Unknown => unsupported(&format!("the kernel refused the event: {}", refusal.error))
             .advice("check its terms against the PMU's `format` and `events` folders in sysfs"),
     }

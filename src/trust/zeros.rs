@@ -31,20 +31,31 @@ pub(super) fn rule(readings: &Readings, docket: &mut Docket) {
 /// Whether the event happens only in kernel mode, which it was opened without.
 pub(super) fn is_false_zero(row: &Row) -> bool {
     let in_kernel = match row.event.generic() {
-        Some((PmuType::SOFTWARE, id)) => matches!(id, CONTEXT_SWITCHES | CPU_MIGRATIONS | CGROUP_SWITCHES),
+        Some((PmuType::SOFTWARE, id)) => {
+            matches!(id, CONTEXT_SWITCHES | CPU_MIGRATIONS | CGROUP_SWITCHES)
+        }
         // System calls and uprobes fire with the user's registers; other tracepoints do not.
-        _ => row.event.pmu_kind() == Some(PmuKind::Tracepoint) && !row.event.name.starts_with("syscalls:"),
+        _ => {
+            row.event.pmu_kind() == Some(PmuKind::Tracepoint)
+                && !row.event.name.starts_with("syscalls:")
+        }
     };
-    in_kernel && row.event.modes().exclude_kernel && row.total.count.value().is_some_and(|value| value.is_zero())
+    in_kernel
+        && row.event.modes().exclude_kernel
+        && row.total.count.value().is_some_and(|value| value.is_zero())
 }
 
 fn false_zeros(readings: &Readings, docket: &mut Docket) {
     for row in rows_where(readings, is_false_zero) {
         // If we narrowed it, the finding about that speaks for this row too.
-        let narrowed = readings.incidents.iter().any(|incident| matches!(incident, Incident::UserOnly(rows) if rows.contains(&row)));
+        let narrowed = readings
+            .incidents
+            .iter()
+            .any(|incident| matches!(incident, Incident::UserOnly(rows) if rows.contains(&row)));
         let finding = Finding::warning(FindingId::USER_ONLY, "this event happens in the kernel, so in user mode it always reads 0")
             .advice("count it without `:u` or `--all-user`; that needs CAP_PERFMON, or kernel.perf_event_paranoid at 1 or below");
-        let ruling = Ruling::new(finding, vec![row]).lowers_to(Verdict::Missing, "needs kernel mode");
+        let ruling =
+            Ruling::new(finding, vec![row]).lowers_to(Verdict::Missing, "needs kernel mode");
         docket.add(Ruling { silent: narrowed, ..ruling });
     }
 }
@@ -65,14 +76,20 @@ fn must_count(row: &Row, subject: Subject) -> bool {
     }
     // Over some stretch a task may stay in one mode. Over its whole life it visits both.
     let every_mode = Modes { exclude_hv: false, exclude_guest: false, ..modes } == Modes::default();
-    let whole_life = subject == Subject::Command && matches!(row.total.count, Count::Full(_)) && row.total.elsewhere == 0;
+    let whole_life = subject == Subject::Command
+        && matches!(row.total.count, Count::Full(_))
+        && row.total.elsewhere == 0;
     let a_while = running(row) >= A_WHILE;
     // Exec and exit alone take misses and mispredictions.
     let starts_cold = whole_life && !modes.exclude_kernel;
     match row.event.generic() {
         Some((PmuType::HARDWARE, CYCLES | INSTRUCTIONS | REF_CYCLES)) => every_mode || whole_life,
-        Some((PmuType::HARDWARE, STALLED_FRONTEND | STALLED_BACKEND)) => whole_life || (every_mode && a_while),
-        Some((PmuType::HARDWARE, BRANCHES)) => starts_cold || (a_while && (every_mode || whole_life)),
+        Some((PmuType::HARDWARE, STALLED_FRONTEND | STALLED_BACKEND)) => {
+            whole_life || (every_mode && a_while)
+        }
+        Some((PmuType::HARDWARE, BRANCHES)) => {
+            starts_cold || (a_while && (every_mode || whole_life))
+        }
         Some((PmuType::HARDWARE, BRANCH_MISSES | CACHE_REFERENCES)) => starts_cold,
         Some((PmuType::HW_CACHE, config)) => starts_cold && L1D_LOADS.contains(&config),
         _ => false,

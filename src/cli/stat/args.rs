@@ -149,7 +149,13 @@ pub(crate) struct OutputArgs {
     #[arg(long, value_enum, group = "layout")]
     pub format: Option<Format>,
     /// perf's CSV, with this separator
-    #[arg(short = 'x', long, value_name = "SEPARATOR", group = "layout", allow_hyphen_values = true)]
+    #[arg(
+        short = 'x',
+        long,
+        value_name = "SEPARATOR",
+        group = "layout",
+        allow_hyphen_values = true
+    )]
     pub field_separator: Option<String>,
     /// perf's JSON lines
     #[arg(short, long, group = "layout")]
@@ -197,7 +203,9 @@ pub(crate) struct OutputArgs {
 
 fn cache_level(text: &str) -> Result<u32, String> {
     let level = text.strip_prefix(['L', 'l']).and_then(|digit| digit.parse().ok());
-    level.filter(|level| (1..=4).contains(level)).ok_or_else(|| "expected L1, L2, L3 or L4".to_owned())
+    level
+        .filter(|level| (1..=4).contains(level))
+        .ok_or_else(|| "expected L1, L2, L3 or L4".to_owned())
 }
 
 /// The flags of `perf stat` 7.2 that we lack, separated by blanks.

@@ -15,7 +15,9 @@ pub(super) fn job(args: &StatArgs) -> Result<Job, Failure> {
     let target = target(args)?;
     let timing = &args.timing;
     // As in perf, 0 turns each of these off.
-    let millis = |millis: Option<u32>| millis.filter(|millis| *millis > 0).map(|millis| Duration::from_millis(millis.into()));
+    let millis = |millis: Option<u32>| {
+        millis.filter(|millis| *millis > 0).map(|millis| Duration::from_millis(millis.into()))
+    };
     Ok(Job {
         program: None,
         inherit: if args.target.no_inherit { Inherit::No } else { Inherit::Yes },
@@ -62,7 +64,8 @@ fn breakdown(args: &StatArgs, target: &Target) -> Result<Breakdown, Failure> {
     let on_cpus = matches!(target, Target::Cpus(_));
     let split = match by_cpus.into_iter().find(|(given, ..)| *given) {
         Some((_, flag, _)) if !on_cpus => {
-            return Err(Failure::bad_input(format!("`{flag}` is for counts of whole CPUs")).help("add `-a` or `-C`"));
+            return Err(Failure::bad_input(format!("`{flag}` is for counts of whole CPUs"))
+                .help("add `-a` or `-C`"));
         }
         Some((_, _, split)) => Some(split),
         None if flags.per_thread => Some(Split::Thread),
@@ -73,7 +76,9 @@ fn breakdown(args: &StatArgs, target: &Target) -> Result<Breakdown, Failure> {
 
 /// What is counted, in words, for the report's heading.
 pub(super) fn describe(target: &Target, argv: &[String]) -> String {
-    let ids = |kind: &str, ids: &[i32]| format!("{kind} {}", ids.iter().map(i32::to_string).collect::<Vec<_>>().join(","));
+    let ids = |kind: &str, ids: &[i32]| {
+        format!("{kind} {}", ids.iter().map(i32::to_string).collect::<Vec<_>>().join(","))
+    };
     match target {
         Target::Command => argv.join(" "),
         Target::Processes(pids) => ids("process", pids),

@@ -26,7 +26,8 @@ use crate::plan::Plan;
 
 pub(super) fn run(args: &StatArgs, matches: &ArgMatches) -> u8 {
     let machine = probe::host();
-    let prepared = job::job(args).and_then(|job| Ok((Reporter::new(args, &job.target, &machine)?, job)));
+    let prepared =
+        job::job(args).and_then(|job| Ok((Reporter::new(args, &job.target, &machine)?, job)));
     match prepared {
         Ok((mut reporter, job)) => {
             let outcome = count(args, matches, job, &mut reporter, &machine);
@@ -44,7 +45,13 @@ pub(super) fn run(args: &StatArgs, matches: &ArgMatches) -> u8 {
     }
 }
 
-fn count(args: &StatArgs, matches: &ArgMatches, mut job: Job, reporter: &mut Reporter, machine: &Machine) -> Result<u8, Failure> {
+fn count(
+    args: &StatArgs,
+    matches: &ArgMatches,
+    mut job: Job,
+    reporter: &mut Reporter,
+    machine: &Machine,
+) -> Result<u8, Failure> {
     let plan = Plan::new(selection::select(&args.events, matches, &job.target, machine)?);
     let implied: Vec<bool> = plan.events.iter().map(|event| event.implied).collect();
     let control = args.timing.control.as_deref().map(Control::open).transpose()?;
@@ -65,8 +72,15 @@ fn count(args: &StatArgs, matches: &ArgMatches, mut job: Job, reporter: &mut Rep
 /// The events that the user named must be good. If none was named, all must.
 fn strict(report: &Report<StatBody>, implied: &[bool]) -> Result<u8, Failure> {
     let none_named = implied.iter().all(|implied| *implied);
-    let gated = report.body.counts.iter().zip(implied).filter(|(_, implied)| none_named || !**implied);
+    let gated =
+        report.body.counts.iter().zip(implied).filter(|(_, implied)| none_named || !**implied);
     let unmet = gated.map(|(count, _)| count).filter(|count| !count.figure.verdict.is_good());
-    let unmet: Vec<String> = unmet.map(|count| format!("{} is {}", count.event, count.figure.verdict.as_str())).collect();
-    if unmet.is_empty() { Ok(0) } else { Err(Failure::new(NOT_MET, format!("--strict is not met: {}", unmet.join(", ")))) }
+    let unmet: Vec<String> = unmet
+        .map(|count| format!("{} is {}", count.event, count.figure.verdict.as_str()))
+        .collect();
+    if unmet.is_empty() {
+        Ok(0)
+    } else {
+        Err(Failure::new(NOT_MET, format!("--strict is not met: {}", unmet.join(", "))))
+    }
 }

@@ -31,17 +31,27 @@ impl<'a> Reporter<'a> {
     pub fn new(args: &'a StatArgs, target: &Target, machine: &'a Machine) -> Result<Self, Failure> {
         let flags = &args.output;
         let format = match (&flags.field_separator, flags.format) {
-            (Some(separator), _) if separator.is_empty() => return Err(Failure::bad_input("the separator of `-x` is empty")),
-            (Some(separator), _) => stat::Format::PerfCsv(if separator == "\\t" { "\t".to_owned() } else { separator.clone() }),
+            (Some(separator), _) if separator.is_empty() => {
+                return Err(Failure::bad_input("the separator of `-x` is empty"));
+            }
+            (Some(separator), _) => stat::Format::PerfCsv(if separator == "\\t" {
+                "\t".to_owned()
+            } else {
+                separator.clone()
+            }),
             _ if flags.json_output => stat::Format::PerfJson,
             (_, Some(Format::Json)) => stat::Format::Json,
             _ => stat::Format::Text,
         };
         let destination = match (&flags.output, flags.log_fd) {
-            (Some(path), _) if path.as_os_str() != "-" => Destination::Path { path: path.clone(), append: flags.append },
+            (Some(path), _) if path.as_os_str() != "-" => {
+                Destination::Path { path: path.clone(), append: flags.append }
+            }
             (_, None | Some(2)) => Destination::Stderr,
             (_, Some(fd)) => {
-                let file = duplicate(fd).map_err(|error| Failure::bad_input(format!("cannot use `--log-fd {fd}`: {error}")))?;
+                let file = duplicate(fd).map_err(|error| {
+                    Failure::bad_input(format!("cannot use `--log-fd {fd}`: {error}"))
+                })?;
                 Destination::Open { file, name: format!("descriptor {fd}") }
             }
         };
@@ -56,7 +66,16 @@ impl<'a> Reporter<'a> {
             interval_clear: flags.interval_clear,
         });
         let argv = args.command.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
-        Ok(Self { flags, machine, format, writer, sink: Sink::new(destination), argv, target: target.clone(), concluded: false })
+        Ok(Self {
+            flags,
+            machine,
+            format,
+            writer,
+            sink: Sink::new(destination),
+            argv,
+            target: target.clone(),
+            concluded: false,
+        })
     }
 
     pub fn is_json(&self) -> bool {
@@ -83,11 +102,16 @@ impl<'a> Reporter<'a> {
         if self.target == Target::AllThreads {
             // Most of a machine's threads sleep, and perf leaves those out too.
             for row in &mut readings.rows {
-                row.parts.retain(|(_, part)| part.count.value().is_some_and(|value| !value.is_zero()));
+                row.parts
+                    .retain(|(_, part)| part.count.value().is_some_and(|value| !value.is_zero()));
             }
         }
         let (body, findings) = trust::judge(&readings, self.machine);
-        let body = StatBody { target: Some(describe(&self.target, &self.argv)), unscaled: self.flags.no_scale, ..body };
+        let body = StatBody {
+            target: Some(describe(&self.target, &self.argv)),
+            unscaled: self.flags.no_scale,
+            ..body
+        };
         Report {
             machine: self.is_json().then(|| self.machine.summary()),
             argv: (!self.argv.is_empty()).then(|| self.argv.clone()),
@@ -113,7 +137,9 @@ impl<'a> Reporter<'a> {
         if apart && matches!(self.format, stat::Format::PerfCsv(_) | stat::Format::PerfJson) {
             let mut findings = report.findings.clone();
             findings.retain(|finding| finding.severity != Severity::Note || self.flags.verbose > 0);
-            let text = render::to_bytes(|out| render::findings::write(out, &findings, self.flags.verbose > 0));
+            let text = render::to_bytes(|out| {
+                render::findings::write(out, &findings, self.flags.verbose > 0)
+            });
             Sink::new(Destination::Stderr).write(&text);
         }
     }

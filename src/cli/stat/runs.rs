@@ -58,7 +58,8 @@ impl<'a, 'r> Runs<'a, 'r> {
                 report.iter().for_each(|report| self.reporter.total(report));
             }
         };
-        let status = self.signal.map(|signal| 128 + signal as u8).or(first_failure).unwrap_or_default();
+        let status =
+            self.signal.map(|signal| 128 + signal as u8).or(first_failure).unwrap_or_default();
         (self.done.report(self.reporter).or(self.unmeasured), ending.map(|_| status))
     }
 
@@ -70,10 +71,11 @@ impl<'a, 'r> Runs<'a, 'r> {
             rustix::fs::sync();
         }
         let reporter = RefCell::new(&mut *self.reporter);
-        let run = self.meter.run(
-            || reporter.borrow_mut().open().map_err(Setback::Output),
-            &mut |end, readings| reporter.borrow_mut().interval(end, readings),
-        );
+        let run = self
+            .meter
+            .run(|| reporter.borrow_mut().open().map_err(Setback::Output), &mut |end, readings| {
+                reporter.borrow_mut().interval(end, readings)
+            });
         let run = run.map_err(|setback| self.explain(setback))?;
         self.signal = run.signal;
         // An interrupted run did less work than the others, and would pull their mean down.
@@ -85,12 +87,19 @@ impl<'a, 'r> Runs<'a, 'r> {
     }
 
     /// Runs a script, if there is one, and breaks if we have been asked to stop.
-    fn script(&mut self, flag: &str, script: Option<&OsString>) -> Result<ControlFlow<()>, Failure> {
-        let (status, signal) = script.map(|script| self.meter.run_script(script)).transpose()?.unwrap_or_default();
+    fn script(
+        &mut self,
+        flag: &str,
+        script: Option<&OsString>,
+    ) -> Result<ControlFlow<()>, Failure> {
+        let (status, signal) =
+            script.map(|script| self.meter.run_script(script)).transpose()?.unwrap_or_default();
         self.signal = self.signal.or(signal).or_else(|| self.meter.pending_signal());
         match status {
             _ if self.signal.is_some() => Ok(ControlFlow::Break(())),
-            Some(status @ 1..) => Err(Failure::new(BROKEN, format!("the {flag} command failed with status {status}"))),
+            Some(status @ 1..) => {
+                Err(Failure::new(BROKEN, format!("the {flag} command failed with status {status}")))
+            }
             _ => Ok(ControlFlow::Continue(())),
         }
     }
@@ -105,10 +114,19 @@ impl<'a, 'r> Runs<'a, 'r> {
             report.body.runs = 0;
             if matches!(error, Error::FileLimit { .. }) {
                 let advice = "raise it with `ulimit -Hn`, or count fewer events, threads or CPUs";
-                report.findings.insert(0, Finding::warning(FindingId::FILE_LIMIT, error.to_string()).advice(advice));
+                report.findings.insert(
+                    0,
+                    Finding::warning(FindingId::FILE_LIMIT, error.to_string()).advice(advice),
+                );
             }
-            let is_cause = |finding: &&mut Finding| [FindingId::PERMISSION, FindingId::FILE_LIMIT].contains(&finding.id);
-            report.findings.iter_mut().filter(is_cause).for_each(|finding| finding.severity = Severity::Error);
+            let is_cause = |finding: &&mut Finding| {
+                [FindingId::PERMISSION, FindingId::FILE_LIMIT].contains(&finding.id)
+            };
+            report
+                .findings
+                .iter_mut()
+                .filter(is_cause)
+                .for_each(|finding| finding.severity = Severity::Error);
             self.unmeasured = Some(report);
         }
         error.into()
@@ -143,11 +161,19 @@ impl Done {
         let elapsed_spread = self.repeats.elapsed_spread();
         let mut readings = self.repeats.mean()?;
         if (1..self.runs).contains(&self.failed) {
-            readings.incidents.push(Incident::SomeRunsFailed { failed: self.failed, runs: self.runs });
+            readings
+                .incidents
+                .push(Incident::SomeRunsFailed { failed: self.failed, runs: self.runs });
         }
         let report = reporter.judge(readings);
         let nanos = |moments: Moments| moments.mean().map(|mean| mean.round() as u64);
-        let body = StatBody { runs: self.runs, elapsed_spread, user: nanos(self.user), system: nanos(self.system), ..report.body };
+        let body = StatBody {
+            runs: self.runs,
+            elapsed_spread,
+            user: nanos(self.user),
+            system: nanos(self.system),
+            ..report.body
+        };
         Some(Report { exit: self.exit, body, ..report })
     }
 }

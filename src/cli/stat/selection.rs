@@ -11,7 +11,8 @@ use crate::machine::Machine;
 use crate::model::{Event, EventKind, Group, PmuKind};
 
 /// With the clock, these fit beside the NMI watchdog on every CPU, so none is an estimate.
-const DEFAULT: &str = "context-switches,cpu-migrations,page-faults,instructions,cycles,branches,branch-misses";
+const DEFAULT: &str =
+    "context-switches,cpu-migrations,page-faults,instructions,cycles,branches,branch-misses";
 /// What each `-d` adds, as in perf.
 const DETAILED: [&str; 3] = [
     "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
@@ -22,7 +23,12 @@ const DETAILED: [&str; 3] = [
 /// A group, and the position on the command line of the `-e` that named it. Implied ones have 0.
 type Placed = (usize, Group);
 
-pub(super) fn select(args: &EventArgs, matches: &ArgMatches, target: &Target, machine: &Machine) -> Result<Vec<Group>, Failure> {
+pub(super) fn select(
+    args: &EventArgs,
+    matches: &ArgMatches,
+    target: &Target,
+    machine: &Machine,
+) -> Result<Vec<Group>, Failure> {
     let positions = |id: &str| matches.indices_of(id).into_iter().flatten();
     let mut groups: Vec<Placed> = Vec::new();
     for (position, list) in positions("event").zip(&args.event) {
@@ -30,7 +36,9 @@ pub(super) fn select(args: &EventArgs, matches: &ArgMatches, target: &Target, ma
     }
     let clock = if matches!(target, Target::Cpus(_)) { "cpu-clock" } else { "task-clock" };
     let defaults = (args.event.is_empty() && !args.null).then_some([clock, DEFAULT]);
-    for list in defaults.into_iter().flatten().chain(DETAILED.into_iter().take(args.detailed.into())) {
+    for list in
+        defaults.into_iter().flatten().chain(DETAILED.into_iter().take(args.detailed.into()))
+    {
         for mut group in event::resolve(list, machine)? {
             group.events.iter_mut().for_each(|event| event.implied = true);
             groups.push((0, group));
@@ -61,10 +69,20 @@ fn events_before(groups: &mut [Placed], position: usize) -> impl Iterator<Item =
 
 /// A filter applies to every event of the `-e` just before it.
 fn add_filter(groups: &mut [Placed], position: usize, filter: &str) -> Result<(), Failure> {
-    let misplaced = || Failure::bad_input("--filter must follow a `-e` that names only tracepoints");
-    let last = groups.iter().map(|(at, _)| *at).filter(|at| (1..position).contains(at)).max().ok_or_else(misplaced)?;
-    for event in groups.iter_mut().filter(|(at, _)| *at == last).flat_map(|(_, group)| &mut group.events) {
-        if event.pmu_kind() != Some(PmuKind::Tracepoint) && !matches!(event.kind, EventKind::NoTracefs(_)) {
+    let misplaced =
+        || Failure::bad_input("--filter must follow a `-e` that names only tracepoints");
+    let last = groups
+        .iter()
+        .map(|(at, _)| *at)
+        .filter(|at| (1..position).contains(at))
+        .max()
+        .ok_or_else(misplaced)?;
+    for event in
+        groups.iter_mut().filter(|(at, _)| *at == last).flat_map(|(_, group)| &mut group.events)
+    {
+        if event.pmu_kind() != Some(PmuKind::Tracepoint)
+            && !matches!(event.kind, EventKind::NoTracefs(_))
+        {
             return Err(misplaced());
         }
         let both = event.filter.as_ref().map(|earlier| format!("({earlier}) && ({filter})"));
@@ -74,14 +92,19 @@ fn add_filter(groups: &mut [Placed], position: usize, filter: &str) -> Result<()
 }
 
 /// Each `-G` serves the events before it that no earlier one has served. An empty name is none.
-fn assign_cgroups<'a>(groups: &mut [Placed], lists: impl Iterator<Item = (usize, &'a String)>) -> Result<(), Failure> {
+fn assign_cgroups<'a>(
+    groups: &mut [Placed],
+    lists: impl Iterator<Item = (usize, &'a String)>,
+) -> Result<(), Failure> {
     let mut served = 0;
     for (position, list) in lists {
         let names: Vec<&str> = list.split(',').collect();
         let events: Vec<&mut Event> = events_before(groups, position).skip(served).collect();
         if names.len() > events.len() {
-            return Err(Failure::bad_input(format!("`-G {list}` names more cgroups than there are events before it"))
-                .help("put `-G` after `-e`; `--for-each-cgroup` counts every event in each cgroup"));
+            return Err(Failure::bad_input(format!(
+                "`-G {list}` names more cgroups than there are events before it"
+            ))
+            .help("put `-G` after `-e`; `--for-each-cgroup` counts every event in each cgroup"));
         }
         let count = if names.len() == 1 { events.len() } else { names.len() };
         for (event, name) in events.into_iter().zip(names.into_iter().cycle().take(count)) {
@@ -98,8 +121,9 @@ fn matching_cgroups(list: &str) -> Result<Vec<String>, Failure> {
     for name in list.split(',').map(|name| if name.is_empty() { "/" } else { name }) {
         let mut found = vec![name.to_owned()];
         if name.contains(['{', '}', '[', ']', '(', ')', '|', '*', '+', '?', '^', '$']) {
-            let pattern = Regex::new(&format!("^(?:{name})$"))
-                .map_err(|error| Failure::bad_input(format!("`{name}` is not a regular expression: {error}")))?;
+            let pattern = Regex::new(&format!("^(?:{name})$")).map_err(|error| {
+                Failure::bad_input(format!("`{name}` is not a regular expression: {error}"))
+            })?;
             found = target::cgroups();
             found.retain(|cgroup| pattern.is_match(cgroup));
         }

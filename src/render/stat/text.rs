@@ -101,7 +101,7 @@ fn write_title(out: &mut dyn Write, noun: &str, body: &StatBody) -> io::Result<(
 
 /// The counts, then the metrics that stand beside none of them.
 fn figure_lines(body: &StatBody, options: &Options) -> Vec<Line> {
-    let wording = Wording { big_numbers: options.big_numbers };
+    let wording = Wording { big_numbers: options.big_numbers, unscaled: body.unscaled };
     let counts = if options.metric_only { &[] } else { body.counts.as_slice() };
     let mut lines = Vec::new();
     for (index, row) in counts.iter().enumerate() {

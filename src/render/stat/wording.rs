@@ -8,6 +8,8 @@ pub(super) const MISSING: &str = "-";
 #[derive(Clone, Copy)]
 pub(super) struct Wording {
     pub big_numbers: bool,
+    /// Estimates hold only what was counted, so they are exact floors.
+    pub unscaled: bool,
 }
 
 impl Wording {
@@ -29,6 +31,10 @@ impl Wording {
         let Some(value) = figure.value else { return MISSING.to_owned() };
         let text = match (is_extrapolated(figure), unit, value) {
             (false, Some("ns"), _) => return duration(value.as_f64()),
+            (true, Some("ns"), _) if self.unscaled => {
+                return format!(">{}", duration(value.as_f64()));
+            }
+            (true, ..) if self.unscaled => format!(">{}", self.number(value)),
             (true, Some("ns"), _) => {
                 let (value, unit) = time_unit(value.as_f64());
                 return format!("~{} {unit}", three_digits(value));
