@@ -106,7 +106,9 @@ impl<'a> Layout<'a> {
     pub fn place(&self, plan: &Plan, member: Member, spot: Spot) -> (Place, Rank) {
         let event = &plan.events[member.row];
         let (place, rank) = self.place_of(event, spot);
-        let apart = self.breakdown.by_pmu && event.encodings().len() > 1;
+        let has_instances =
+            event.encodings().len() > 1 || event.pmu_kind() == Some(PmuKind::Uncore);
+        let apart = self.breakdown.by_pmu && has_instances;
         (Place { pmu: apart.then(|| plan.encoding(member).pmu.clone()), ..place }, rank)
     }
 
