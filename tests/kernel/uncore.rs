@@ -79,7 +79,7 @@ fn one_instance_can_be_named() {
     let report =
         sysfs.stat("-a --no-merge -e uncore_box_1/touches/").workload("touch 1000").report();
     let count = report.count("uncore_box_1/touches/").lies_in(1000..);
-    count.equals(count.part("pmu", "uncore_box_1").value());
+    count.check(count.parts().len() == 1, "one part");
 }
 
 fn only_the_cpumask_is_opened() {

@@ -56,7 +56,7 @@ pub fn shell(script: &str) -> String {
 
 /// Performs each step in turn.
 pub fn perform(script: &str) {
-    for step in script.split_terminator(';') {
+    for step in script.trim().split_terminator(';') {
         perform_step(step.trim());
     }
 }
