@@ -1,5 +1,6 @@
 //! The few facts about tasks and CPU time that come from `/proc` (proc_pid_stat(5), proc_stat(5)).
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
@@ -13,8 +14,10 @@ pub(crate) struct TaskStat {
     pub comm: String,
     pub is_zombie: bool,
     parent: i32,
-    /// User and system time in nanoseconds, with that of the children it waited for.
+    /// Its own user and system time, in nanoseconds.
     pub cpu: (u64, u64),
+    /// The same of the children that its process has waited for.
+    waited: (u64, u64),
 }
 
 fn nanos(ticks: u64) -> u64 {
@@ -58,8 +61,25 @@ fn stat(path: String) -> Option<TaskStat> {
         comm: comm.to_owned(),
         is_zombie: matches!(*fields.first()?, "Z" | "X"),
         parent: fields.get(1)?.parse().ok()?,
-        cpu: (time(14)? + time(16)?, time(15)? + time(17)?),
+        cpu: (time(14)?, time(15)?),
+        waited: (time(16)?, time(17)?),
     })
+}
+
+/// The user and system time of a process and its descendants, living or waited for.
+pub(crate) fn tree_time(root: i32) -> Option<(u64, u64)> {
+    let mut by_parent: HashMap<i32, Vec<i32>> = HashMap::new();
+    for (pid, stat) in processes().into_iter().filter_map(|pid| Some((pid, process(pid)?))) {
+        by_parent.entry(stat.parent).or_default().push(pid);
+    }
+    // Each is read after its parent, so one that is waited for meanwhile is not added twice.
+    let (mut total, mut unvisited) = ((0, 0), vec![(root, process(root)?)]);
+    while let Some((pid, TaskStat { cpu, waited, .. })) = unvisited.pop() {
+        total = (total.0 + cpu.0 + waited.0, total.1 + cpu.1 + waited.1);
+        let children = by_parent.remove(&pid).into_iter().flatten();
+        unvisited.extend(children.filter_map(|pid| Some((pid, process(pid)?))));
+    }
+    Some(total)
 }
 
 /// Our live children, each with its name. It costs one system call if there are none.

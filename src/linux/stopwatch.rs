@@ -1,6 +1,6 @@
 //! Wall time and CPU time, summed over the stretches in which counting is on.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use super::procfs;
@@ -10,8 +10,9 @@ use crate::tally::Clocks;
 pub(super) struct Stopwatch<'a> {
     /// Whose CPU time an event asks for, if any does.
     target: Option<&'a Target>,
-    /// Each task's times when last seen, which stand once it has gone.
-    last_seen: HashMap<i32, (u64, u64)>,
+    child: Option<i32>,
+    /// The command's times when last seen. They never fall, though a descendant may be orphaned.
+    command: (u64, u64),
     /// When the current stretch began, and the CPU time then.
     running: Option<(Instant, Option<(u64, u64)>)>,
     earlier: Clocks,
@@ -19,13 +20,8 @@ pub(super) struct Stopwatch<'a> {
 
 impl<'a> Stopwatch<'a> {
     pub fn new(target: Option<&'a Target>, child: Option<i32>) -> Self {
-        let ids = match target {
-            Some(Target::Processes(ids) | Target::Threads(ids)) => ids.clone(),
-            Some(Target::Command) => child.into_iter().collect(),
-            _ => Vec::new(),
-        };
-        let last_seen = ids.into_iter().map(|id| (id, (0, 0))).collect();
-        Self { target, last_seen, running: None, earlier: Clocks { wall: 0, cpu: Some((0, 0)) } }
+        let earlier = Clocks { wall: 0, cpu: Some((0, 0)) };
+        Self { target, child, command: (0, 0), running: None, earlier }
     }
 
     pub fn is_running(&self) -> bool {
@@ -44,10 +40,7 @@ impl<'a> Stopwatch<'a> {
 
     /// The command has been reaped, and these are its exact times.
     pub fn child_ended(&mut self, cpu: (u64, u64)) {
-        if self.target == Some(&Target::Command) {
-            // No task has id 0, so this is never read again.
-            self.last_seen = HashMap::from([(0, cpu)]);
-        }
+        (self.child, self.command) = (None, cpu);
     }
 
     pub fn clocks(&mut self) -> Clocks {
@@ -63,17 +56,25 @@ impl<'a> Stopwatch<'a> {
         Clocks { wall, cpu }
     }
 
+    /// `None` once an attached task has been reaped, for its times go with it.
     fn cpu_time(&mut self) -> Option<(u64, u64)> {
         let of_cpus = |cpus| procfs::cpu_time(cpus).map(|time| (time.user, time.system));
-        let stat = match self.target? {
-            Target::Cpus(cpus) => return of_cpus(cpus.as_ref()),
-            Target::AllThreads => return of_cpus(None),
-            Target::Threads(_) => procfs::thread,
-            Target::Command | Target::Processes(_) => procfs::process,
+        let of_tasks = |ids: &[i32], stat: fn(i32) -> Option<procfs::TaskStat>| {
+            let mut times = BTreeSet::from_iter(ids).into_iter().map(|id| Some(stat(*id)?.cpu));
+            times.try_fold((0, 0), |sum, cpu| cpu.map(|cpu| (sum.0 + cpu.0, sum.1 + cpu.1)))
         };
-        for (id, seen) in &mut self.last_seen {
-            *seen = stat(*id).map_or(*seen, |stat| stat.cpu);
+        match self.target? {
+            Target::Cpus(cpus) => of_cpus(cpus.as_ref()),
+            Target::AllThreads => of_cpus(None),
+            Target::Threads(tids) => of_tasks(tids, procfs::thread),
+            Target::Processes(pids) => of_tasks(pids, procfs::process),
+            Target::Command => {
+                if let Some(child) = self.child {
+                    let (user, system) = procfs::tree_time(child)?;
+                    self.command = (self.command.0.max(user), self.command.1.max(system));
+                }
+                Some(self.command)
+            }
         }
-        Some(self.last_seen.values().fold((0, 0), |sum, cpu| (sum.0 + cpu.0, sum.1 + cpu.1)))
     }
 }
