@@ -52,6 +52,9 @@ fn bad_events_and_flags_start_nothing() {
         ("-r many", "many"),
         ("--control nonsense", "nonsense"),
         ("--all-user --all-kernel", "--all-"),
+        ("--all-user -e faults:k", "contradicts"),
+        ("--per-thread", "--per-thread"),
+        ("-e user_time -G /", "by cgroup"),
         ("--interval-count 2", "--interval-count"),
     ] {
         assert_bad_input(options, culprit);

@@ -68,6 +68,11 @@ fn breakdown(args: &StatArgs, target: &Target) -> Result<Breakdown, Failure> {
                 .help("add `-a` or `-C`"));
         }
         Some((_, _, split)) => Some(split),
+        // The kernel adds what a command's later threads count to its first one.
+        None if flags.per_thread && *target == Target::Command => {
+            return Err(Failure::bad_input("`--per-thread` is for threads that already run")
+                .help("add `-p`, `-t` or `-a`"));
+        }
         None if flags.per_thread => Some(Split::Thread),
         None => (flags.no_merge && on_cpus).then_some(Split::Cpu),
     };

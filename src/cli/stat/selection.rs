@@ -8,7 +8,7 @@ use crate::cli::failure::Failure;
 use crate::event;
 use crate::linux::target::{self, Target};
 use crate::machine::Machine;
-use crate::model::{Event, EventKind, Group, PmuKind};
+use crate::model::{Event, EventKind, Group, PmuKind, Tool};
 
 /// With the clock, these fit beside the NMI watchdog on every CPU, so none is an estimate.
 const DEFAULT: &str =
@@ -54,13 +54,35 @@ pub(super) fn select(
             event.cgroups.clone_from(cgroups);
         }
         if (args.all_user || args.all_kernel) && event.pmu_kind() != Some(PmuKind::Uncore) {
-            event.explicit_modes = true;
-            for modes in event.encodings_mut().iter_mut().map(|encoding| &mut encoding.attr.modes) {
-                (modes.exclude_user, modes.exclude_kernel) = (args.all_kernel, args.all_user);
-            }
+            confine(event, args)?;
+        }
+        if is_cpu_time(event) && !event.cgroups.is_empty() {
+            return Err(Failure::bad_input(format!("`{}` cannot be taken by cgroup", event.name))
+                .help("count `cpu-clock` there"));
         }
     }
     Ok(groups.into_iter().map(|(_, group)| group).collect())
+}
+
+fn is_cpu_time(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Tool(Tool::UserTime | Tool::SystemTime))
+}
+
+/// Applies `--all-user` or `--all-kernel`, unless the row's name would then say the opposite.
+fn confine(event: &mut Event, args: &EventArgs) -> Result<(), Failure> {
+    let (flag, excluded) = match args.all_user {
+        true => ("--all-user", event.modes().exclude_user),
+        false => ("--all-kernel", event.modes().exclude_kernel),
+    };
+    if excluded {
+        return Err(Failure::bad_input(format!("`{flag}` contradicts `{}`", event.name))
+            .help("drop the flag, or the event's modifier"));
+    }
+    event.explicit_modes = true;
+    for modes in event.encodings_mut().iter_mut().map(|encoding| &mut encoding.attr.modes) {
+        (modes.exclude_user, modes.exclude_kernel) = (args.all_kernel, args.all_user);
+    }
+    Ok(())
 }
 
 fn events_before(groups: &mut [Placed], position: usize) -> impl Iterator<Item = &mut Event> {
