@@ -48,6 +48,7 @@ finding_ids! {
     HYBRID_SCALING = "hybrid-scaling",
     IDLE = "idle",
     MACHINE_OVERRIDE = "machine-override",
+    MODES_IGNORED = "modes-ignored",
     MULTIPLEXED = "multiplexed",
     NEVER_ENABLED = "never-enabled",
     NEVER_RAN = "never-ran",

@@ -16,6 +16,7 @@ pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) 
         gaps(index, row, readings.subject, docket);
     }
     multiplexed(readings, docket);
+    clock_modes(readings, docket);
     let socket_wide = |row: &Row| {
         row.event.pmu_kind() == Some(PmuKind::Uncore)
             && row.total.count.value().is_some()
@@ -72,8 +73,8 @@ fn missing(row: &Row, machine: &Machine) -> Option<Finding> {
         )
         .advice("run truecount as the user that the command becomes (`sudo truecount stat ...`), or count with `-a`")
         .source("Linux, begin_new_exec in fs/exec.c"),
-        Reason::Unreadable => Finding::warning(FindingId::UNSUPPORTED, "this time comes from /proc, which cannot be read")
-            .advice("mount /proc"),
+        Reason::Unreadable => Finding::warning(FindingId::UNSUPPORTED, "this time comes from /proc, and either the task has ended or /proc cannot be read")
+            .advice("count `task-clock`, which outlasts the task; or start the program under truecount"),
         Reason::NotRun => return None,
     })
 }
@@ -105,6 +106,28 @@ fn multiplexed(readings: &Readings, docket: &mut Docket) {
             rows,
         )
     });
+}
+
+/// The kernel accepts `:u` and `:k` on its clocks, and heeds them only when sampling.
+fn clock_modes(readings: &Readings, docket: &mut Docket) {
+    for (index, Row { event, total, .. }) in readings.rows.iter().enumerate() {
+        let modes = event.modes();
+        let asked = event.explicit_modes && (modes.exclude_user || modes.exclude_kernel);
+        if !(asked && event.is_clock() && total.count.value().is_some()) {
+            continue;
+        }
+        let message = "the kernel's clocks ignore modes, so this is user and system time together";
+        let finding = Finding::note(FindingId::MODES_IGNORED, message)
+            .advice("count `user_time` or `system_time` for one of the two")
+            .source("Linux, task_clock_event_update in kernel/events/core.c");
+        // `:u` is also how a user without privileges asks for the plain clock.
+        docket.add(if modes.exclude_user && !event.implied {
+            Ruling::new(Finding { severity: Severity::Warning, ..finding }, vec![index])
+                .lowers_to(Verdict::Suspect, "includes user mode")
+        } else {
+            Ruling::new(finding, vec![index])
+        });
+    }
 }
 
 fn core_types(row: &Row) -> Option<Finding> {
@@ -151,11 +174,14 @@ fn gaps(index: usize, row: &Row, subject: Subject, docket: &mut Docket) {
     }
 }
 
-/// A cgroup's times advance only while one of its tasks runs.
+/// A cgroup's times advance only while one of its tasks runs, and on some kernels not always then.
 fn idle_cgroup(row: &Row) -> Option<Finding> {
     let ran = |cgroup: &String| {
         let parts = row.parts.iter().filter(|(place, _)| place.cgroup.as_ref() == Some(cgroup));
-        parts.map(|(_, part)| part.times).any(|times| times.is_none_or(|times| times.enabled > 0))
+        parts.map(|(_, part)| part).any(|part| {
+            part.times.is_none_or(|times| times.enabled > 0)
+                || part.count.value().is_some_and(|value| !value.is_zero())
+        })
     };
     let idle: Vec<&str> =
         row.event.cgroups.iter().filter(|cgroup| !ran(cgroup)).map(String::as_str).collect();

@@ -16,6 +16,7 @@ mod hardware;
 mod layouts;
 mod refusals;
 mod splits;
+mod times;
 mod two_cpus;
 mod uncore;
 
@@ -44,6 +45,7 @@ fn main() -> ExitCode {
         layouts::trials(),
         refusals::trials(),
         splits::trials(),
+        times::trials(),
         two_cpus::trials(),
         uncore::trials(),
     ];

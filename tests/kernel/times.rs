@@ -1,0 +1,55 @@
+//! CPU time where it is hard to take: in a command's children, in tasks that end, and by mode.
+
+use libtest_mimic::Trial;
+
+use crate::rig::control::Control;
+use crate::rig::process::Process;
+use crate::rig::run::stat;
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        user_time_includes_a_child_that_still_runs,
+        the_time_of_a_reaped_task_is_missing_not_zero,
+        a_clock_in_user_mode_says_that_it_has_both,
+        a_clock_in_kernel_mode_is_suspect: KernelMode,
+    ]
+}
+
+fn user_time_includes_a_child_that_still_runs() {
+    let mut control = Control::new();
+    // No core turns the loop 20 times in a nanosecond, so this is at least two 10 ms ticks.
+    let script = "daemon spin 400000000; ready; wait";
+    let mut run = stat(&format!("-e user_time {}", control.option())).workload(script).start();
+    let command = run.process.await_ready();
+    let children = format!("/proc/{0}/task/{0}/children", command.as_raw_pid());
+    let child = std::fs::read_to_string(children).unwrap();
+    let has_ended = |stat: String| stat.contains(") Z ");
+    crate::rig::process::await_that("the child has ended", || {
+        has_ended(std::fs::read_to_string(format!("/proc/{}/stat", child.trim())).unwrap())
+    });
+    control.send("stop");
+    run.exits(0).report().count("user_time").lies_in(10_000_000..);
+}
+
+fn the_time_of_a_reaped_task_is_missing_not_zero() {
+    let mut target = Process::target("ready; wait; spin 1000000");
+    let mut control = Control::new();
+    let options = format!("-e user_time -p {} {}", target.id(), control.option());
+    let run = stat(&options).workload("wait").start();
+    control.send("ping");
+    target.release();
+    target.await_exit();
+    control.send("stop");
+    run.exits(0).report().count("user_time").is("missing");
+}
+
+fn a_clock_in_user_mode_says_that_it_has_both() {
+    let report = stat("-e task-clock:u").workload("touch 1").report();
+    report.count("task-clock:u").because("modes-ignored");
+    report.assert_healthy();
+}
+
+fn a_clock_in_kernel_mode_is_suspect() {
+    let report = stat("-e task-clock:k").workload("touch 1").report();
+    report.count("task-clock:k").is("suspect").because("modes-ignored");
+}
