@@ -24,6 +24,8 @@ use crate::tally::{Clocks, Family, Ledger, Snapshot};
 
 /// Room for the descriptors that are not counters.
 const OTHER_FILES: u64 = 16;
+/// How often a group is opened again on a running thread that refused one of its members.
+const RETRIES: usize = 8;
 
 pub(crate) struct Session<'a> {
     layout: Layout<'a>,
@@ -96,7 +98,7 @@ impl<'a> Session<'a> {
         }
         let mut opened = Vec::new();
         for spot in spots {
-            match self.open_at(plan, group, spot) {
+            match self.open_patiently(plan, group, spot) {
                 Ok(counters) => opened.push((spot, counters)),
                 // The thread has exited, or the CPU has gone offline.
                 Err(Setback { errno: Errno::SRCH, .. }) => {}
@@ -133,6 +135,24 @@ impl<'a> Session<'a> {
             (Sites::Child { on_exec: true, .. }, Site::Task(_) | Site::TaskOn(..)) => Start::OnExec,
             _ => Start::Disabled,
         }
+    }
+
+    /// If a running thread exits or forks just after its leader is opened, the leader's context is
+    /// no longer the thread's, and the kernel refuses the next member. Only a lasting refusal counts.
+    fn open_patiently(
+        &self,
+        plan: &Plan,
+        group: usize,
+        spot: Spot,
+    ) -> Result<Vec<Counter>, Setback> {
+        let retries = if matches!(self.layout.sites, Sites::Threads(_)) { RETRIES } else { 0 };
+        for _ in 0..retries {
+            match self.open_at(plan, group, spot) {
+                Err(Setback { position: 1.., .. }) => {}
+                outcome => return outcome,
+            }
+        }
+        self.open_at(plan, group, spot)
     }
 
     fn open_at(&self, plan: &Plan, group: usize, spot: Spot) -> Result<Vec<Counter>, Setback> {

@@ -133,6 +133,7 @@ fn threads_may_come_and_go_during_the_attach() {
         assert_eq!(report.counts().len(), 3, "{report}");
         for count in report.counts() {
             count.check(count["value"].is_u64(), "a number");
+            count.check(!count["findings"].to_string().contains("conflict"), "a whole group");
         }
     }
 }
