@@ -236,8 +236,9 @@ impl<'a> Session<'a> {
         for (entry, slot) in self.slots.iter().enumerate() {
             if let (Site::Task(tid), Some(member)) = (slot.site, slot.member) {
                 let encoding = plan.encoding(member);
-                if encoding.kind == PmuKind::Core
-                    && (encoding.cpus.is_some() || encoding.attr.pinned)
+                // A software event in a pinned group stops with that group.
+                if encoding.attr.pinned
+                    || (encoding.kind == PmuKind::Core && encoding.cpus.is_some())
                 {
                     families.entry((member.row, tid)).or_default().push((entry, member));
                 }
@@ -250,7 +251,7 @@ impl<'a> Session<'a> {
             let covered: CpuSet = encodings()
                 .flat_map(|encoding| encoding.cpus.iter().flat_map(CpuSet::iter))
                 .collect();
-            let cpus = if members.len() < self.machine.core_pmus().len() {
+            let cpus = if !covered.is_empty() && members.len() < self.machine.core_pmus().len() {
                 covered.iter().map(Some).collect()
             } else if encodings().any(|encoding| encoding.attr.pinned) {
                 vec![None]

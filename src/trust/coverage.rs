@@ -61,9 +61,9 @@ fn missing(row: &Row, machine: &Machine) -> Option<Finding> {
             let expected = row.event.implied && refusal.cause == Cause::NotOnThisCpu;
             Finding { severity: if expected { Severity::Note } else { finding.severity }, ..finding }
         }
-        Reason::NeverRan => Finding::warning(FindingId::NEVER_RAN, "the run ended before these events had a turn on a counter")
+        Reason::NeverRan if !row.event.encodings().iter().any(|encoding| encoding.attr.pinned) => Finding::warning(FindingId::NEVER_RAN, "the run ended before these events had a turn on a counter")
             .advice(never_ran_advice(machine)),
-        Reason::Evicted => Finding::warning(FindingId::NEVER_RAN, "a pinned event found no free counter, and the kernel turned it off")
+        Reason::NeverRan | Reason::Evicted => Finding::warning(FindingId::NEVER_RAN, "a pinned event found no free counter, and the kernel turned it off")
             .advice("pin fewer events, or drop the `D` modifier"),
         Reason::NeverEnabled => Finding::warning(FindingId::NEVER_ENABLED, "counting was off the whole time")
             .advice("shorten `--delay`, or send `enable` to the `--control` channel"),

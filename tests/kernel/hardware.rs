@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         an_oversize_group_is_split_when_attaching: Guest + OneCpu,
         an_event_starved_by_pinned_ones_never_ran: Guest + OneCpu,
         a_pinned_event_without_a_counter_is_missing: Guest + OneCpu,
+        a_clock_in_a_starved_pinned_group_is_missing: Guest + OneCpu,
         an_unknown_raw_code_that_reads_zero_is_suspect: Guest,
         an_event_that_this_cpu_lacks_is_missing: Guest,
         a_sleeping_process_executes_nothing: Pmu,
@@ -145,6 +146,13 @@ fn a_pinned_event_without_a_counter_is_missing() {
     for count in counted {
         count.is("ok").equals(program.instructions());
     }
+}
+
+fn a_clock_in_a_starved_pinned_group_is_missing() {
+    let group = format!("{{{},task-clock}}:D", copies("instructions", 8));
+    let report = measure(&format!("-e {group},cpu-clock:D"), &Loop::new(1_000_000));
+    report.count("task-clock").is("missing").because("never-ran");
+    report.count("cpu-clock:D").is("ok");
 }
 
 fn an_unknown_raw_code_that_reads_zero_is_suspect() {
