@@ -66,7 +66,7 @@ impl<'a> Session<'a> {
             layout,
             machine,
             slots: Vec::new(),
-            ledger: Ledger::default(),
+            ledger: Ledger::new(plan),
             cgroups,
             task_time: None,
         };

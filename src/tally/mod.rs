@@ -7,7 +7,8 @@ mod family;
 mod repeats;
 mod sum;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 pub(crate) use family::Family;
 pub(crate) use repeats::Repeats;
@@ -42,6 +43,7 @@ pub(crate) struct Ledger {
     places: HashMap<usize, Vec<(Rank, Place)>>,
     part_numbers: HashMap<(usize, Place), usize>,
     families: Vec<Family>,
+    nested: HashSet<String>,
 }
 
 /// A part's position: its cgroup's number, then its first CPU or thread.
@@ -52,13 +54,22 @@ struct Entry {
     member: Member,
     part: Option<usize>,
     in_family: bool,
+    /// Its cgroup lies inside another of the row's, whose count already includes it.
+    nested: bool,
 }
 
 impl Ledger {
+    pub fn new(plan: &Plan) -> Self {
+        // An event has several cgroups only if all events have the same ones.
+        let cgroups = plan.events.first().map_or(&[][..], |event| &event.cgroups);
+        Self { nested: nested(cgroups), ..Self::default() }
+    }
+
     /// Adds a counter of an event, and returns its entry's number.
     pub fn add(&mut self, member: Member, place: Place, rank: Rank) -> usize {
+        let nested = place.cgroup.as_ref().is_some_and(|name| self.nested.contains(name));
         let part = self.add_place(member.row, place, rank);
-        self.entries.push(Some(Entry { member, part, in_family: false }));
+        self.entries.push(Some(Entry { member, part, in_family: false, nested }));
         self.entries.len() - 1
     }
 
@@ -127,6 +138,19 @@ impl Ledger {
     }
 }
 
+/// The cgroups that lie inside another of the list, or spell an earlier one differently.
+fn nested(cgroups: &[String]) -> HashSet<String> {
+    let mut first_names: HashMap<&Path, &String> = HashMap::new();
+    for name in cgroups {
+        first_names.entry(Path::new(name.trim_start_matches('/'))).or_insert(name);
+    }
+    let is_nested = |name: &&String| {
+        let mut around = Path::new(name.trim_start_matches('/')).ancestors();
+        around.any(|path| first_names.get(path).is_some_and(|other| other != name))
+    };
+    cgroups.iter().filter(is_nested).cloned().collect()
+}
+
 /// One row while it is being added up.
 #[derive(Default)]
 struct Tally {
@@ -137,7 +161,9 @@ struct Tally {
 
 impl Tally {
     fn add(&mut self, entry: &Entry, sample: Option<Sample>, elsewhere: u64, plan: &Plan) {
-        self.total.add(sample, elsewhere);
+        if !entry.nested {
+            self.total.add(sample, elsewhere);
+        }
         if let Some(part) = entry.part {
             self.parts[part].add(sample, elsewhere);
         }

@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
         cgroups_below_it_are_included: Guest,
         each_event_takes_its_own_cgroup: Guest,
         for_each_cgroup_repeats_every_event: Guest,
+        a_nested_cgroup_is_in_the_total_once: Guest,
         an_idle_cgroup_has_a_true_zero: Guest,
     ]
 }
@@ -30,6 +31,16 @@ fn cgroups_below_it_are_included() {
     let script = format!("{}; touch 500; {}; touch 1000", outer.join(), inner.join());
     let report = stat("-a -e page-faults -G outer").workload(&script).report();
     report.count("page-faults").is("ok").lies_in(about(1500));
+}
+
+fn a_nested_cgroup_is_in_the_total_once() {
+    let outer = Cgroup::new("outer");
+    let inner = Cgroup::new("outer/inner");
+    let script = format!("{}; touch 500; {}; touch 1000", outer.join(), inner.join());
+    let options = "-a -e page-faults --for-each-cgroup outer/inner,outer,/outer/";
+    let report = stat(options).workload(&script).report();
+    let total = report.count("page-faults").is("ok").lies_in(about(1500));
+    total.part("cgroup", "outer/inner").lies_in(about(1000));
 }
 
 /// Takes 500 faults in the cgroup `one`, then 1,000 in `two`.
