@@ -15,7 +15,7 @@ pub(crate) fn finding(refusal: &Refusal, machine: &Machine) -> Finding {
             unsupported("the kernel maps this generic name to no event of this CPU")
                 .advice("count one of the CPU's own events instead")
         }
-        Cause::NoModeFilter => unsupported("this PMU cannot tell user mode from kernel mode")
+        Cause::NoModeFilter => unsupported("this PMU cannot filter by mode as the event asks")
             .advice("drop the event's modifiers, and `--all-user` or `--all-kernel`"),
         Cause::Precise => unsupported("the kernel allows precise events only for sampling")
             .advice("drop the `p` modifier; it does not change a count"),

@@ -53,6 +53,7 @@ fn bad_events_and_flags_start_nothing() {
         ("--control nonsense", "nonsense"),
         ("--all-user --all-kernel", "--all-"),
         ("--all-user -e faults:k", "contradicts"),
+        ("-i -e user_time", "children"),
         ("--per-thread", "--per-thread"),
         ("-e user_time -G /", "by cgroup"),
         ("--interval-count 2", "--interval-count"),

@@ -53,6 +53,7 @@ fn count(
     machine: &Machine,
 ) -> Result<u8, Failure> {
     let plan = Plan::new(selection::select(&args.events, matches, &job.target, machine)?);
+    selection::check_inheritance(&plan.events, &job)?;
     let implied: Vec<bool> = plan.events.iter().map(|event| event.implied).collect();
     let control = args.timing.control.as_deref().map(Control::open).transpose()?;
     job.program = (!args.command.is_empty()).then(|| Program::find(&args.command)).transpose()?;

@@ -6,6 +6,8 @@ use regex_lite::Regex;
 use super::args::EventArgs;
 use crate::cli::failure::Failure;
 use crate::event;
+use crate::linux::counter::Inherit;
+use crate::linux::meter::Job;
 use crate::linux::target::{self, Target};
 use crate::machine::Machine;
 use crate::model::{Event, EventKind, Group, PmuKind, Tool};
@@ -62,6 +64,17 @@ pub(super) fn select(
         }
     }
     Ok(groups.into_iter().map(|(_, group)| group).collect())
+}
+
+/// The kernel gives a command's CPU times only with those of its threads and children.
+pub(super) fn check_inheritance(events: &[Event], job: &Job) -> Result<(), Failure> {
+    match events.iter().find(|event| is_cpu_time(event)) {
+        Some(event) if job.target == Target::Command && job.inherit == Inherit::No => {
+            Err(Failure::bad_input(format!("`-i` cannot leave children out of `{}`", event.name))
+                .help("count `task-clock` instead"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn is_cpu_time(event: &Event) -> bool {
