@@ -113,3 +113,15 @@ impl Finding {
         Self { source: Some(source.into()), ..self }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_has_a_section_for_each_finding_and_no_other() {
+        let manual = include_str!("../../docs/findings.md");
+        let sections: Vec<&str> = manual.lines().filter_map(|line| line.strip_prefix("## ")).collect();
+        assert_eq!(sections, FindingId::ALL);
+    }
+}
