@@ -1,7 +1,26 @@
 //! The `truecount` program.
+//!
+//! Starting costs about as much as measuring a short command, so two parts of a Rust program's
+//! usual start are left out: the runtime's set-up, which reads `/proc/self/maps` to place a stack
+//! guard, and the loading of `libgcc_s.so`.
 
-use std::process::ExitCode;
+#![no_main]
 
-fn main() -> ExitCode {
-    truecount::cli::main().into()
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
+
+// With the unwinder linked in statically, the linker drops the shared one as unneeded.
+#[cfg(target_env = "gnu")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle,+whole-archive")]
+unsafe extern "C" {}
+
+// SAFETY: with `no_main` nothing else defines this symbol.
+#[unsafe(no_mangle)]
+extern "C" fn main(argc: libc::c_int, argv: *const *const libc::c_char) -> libc::c_int {
+    // SAFETY: the C runtime passes `argc` valid pointers.
+    let pointers = unsafe { std::slice::from_raw_parts(argv, argc as usize) };
+    // SAFETY: each is a string that ends in a NUL and lasts as long as the process.
+    let args =
+        pointers.iter().map(|arg| OsStr::from_bytes(unsafe { CStr::from_ptr(*arg) }.to_bytes()));
+    truecount::cli::main(&args.collect::<Vec<_>>()).into()
 }

@@ -6,6 +6,7 @@ mod sink;
 mod stat;
 mod usage;
 
+use std::ffi::OsStr;
 use std::io::{self, Write};
 
 use anstream::AutoStream;
@@ -41,13 +42,14 @@ enum Format {
     Json,
 }
 
-/// Runs the program with the process's arguments, and returns its exit status.
-pub fn main() -> u8 {
-    let parsed = Cli::command().try_get_matches();
+/// Runs the program and returns its exit status.
+pub fn main(args: &[&OsStr]) -> u8 {
+    crate::linux::survive_closed_pipes();
+    let parsed = Cli::command().try_get_matches_from(args);
     let (cli, matches) =
         match parsed.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches))) {
             Ok(parsed) => parsed,
-            Err(error) => return usage::explain(&error),
+            Err(error) => return usage::explain(&error, args),
         };
     let (_, matches) = matches.subcommand().expect("a subcommand is required");
     match cli.command {
@@ -81,5 +83,6 @@ fn print<Body: Serialize>(
     });
     let mut stdout = io::stdout().lock();
     sink::write_whole(AutoStream::choice(&stdout), &mut stdout, &bytes)
+        .and_then(|()| stdout.flush())
         .map_err(|error| Failure::writing("standard output", &error))
 }

@@ -1,6 +1,6 @@
 //! A command line that could not be parsed, or that only asked for help.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::io;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
@@ -9,8 +9,8 @@ use super::failure::{BAD_INPUT, Failure};
 use super::stat::is_perf_only;
 
 /// Says what clap found, and returns the exit status.
-pub(super) fn explain(error: &clap::Error) -> u8 {
-    let args: Vec<OsString> = std::env::args_os().skip(1).take_while(|arg| arg != "--").collect();
+pub(super) fn explain(error: &clap::Error, args: &[&OsStr]) -> u8 {
+    let args: Vec<&OsStr> = args.iter().copied().skip(1).take_while(|arg| *arg != "--").collect();
     let command = args.first().map(|arg| arg.to_string_lossy()).unwrap_or_default();
     let lacking = match error.get(ContextKind::InvalidArg) {
         Some(ContextValue::String(flag)) if error.kind() == ErrorKind::UnknownArgument => {
@@ -21,7 +21,7 @@ pub(super) fn explain(error: &clap::Error) -> u8 {
         }
         _ => None,
     };
-    let wants_json = args.iter().any(|arg| arg == "--format=json")
+    let wants_json = args.iter().any(|arg| *arg == "--format=json")
         || args.windows(2).any(|pair| pair[0] == "--format" && pair[1] == "json");
     // If the message cannot be written there is nobody left to tell.
     if error.use_stderr() && wants_json {

@@ -1,9 +1,13 @@
 //! A child that is held before `exec` while its counters are opened, and is always reaped.
+//!
+//! Until `exec` it shares our memory, as `posix_spawn`'s child does. A `fork` would copy the page
+//! tables, and make both processes fault on every page that they then write.
 
 use std::io;
 use std::mem::zeroed;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::ptr;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -21,11 +25,25 @@ use super::signals::{Inherited, Signals};
 /// How long a command that we end may take over it, before it is killed.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// The child's stack, besides the copy of the arguments that `execvp` makes for a script.
+const STACK_BYTES: usize = 32 << 10;
+
 pub(crate) struct Child {
     pub pid: i32,
     /// Carries one byte to release the child, and brings back the errno of a failed `exec`.
     line: OwnedFd,
     exit: Option<Exit>,
+    _memory: (Rc<Orders>, Vec<u128>),
+}
+
+/// All that the child needs before `exec`.
+struct Orders {
+    program: Rc<Program>,
+    argv: Vec<*const libc::c_char>,
+    line: RawFd,
+    parents_line: RawFd,
+    signals: Inherited,
+    files: Rlimit,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,20 +56,30 @@ pub(crate) struct Exit {
 
 impl Child {
     /// `files` is the file limit that we were started with.
-    pub fn hold(program: &Program, signals: &Signals, files: Rlimit) -> Result<Self, Error> {
+    pub fn hold(program: &Rc<Program>, signals: &Signals, files: Rlimit) -> Result<Self, Error> {
         let failed = Error::system("start a process");
         let (line, theirs) =
             socketpair(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)
                 .map_err(&failed)?;
-        let argv: Vec<_> =
-            program.argv.iter().map(|arg| arg.as_ptr()).chain([ptr::null()]).collect();
-        // SAFETY: the child makes only async-signal-safe calls, and never returns.
-        let pid = checked(unsafe { libc::fork() }).map_err(&failed)?;
-        if pid == 0 {
-            drop(line);
-            exec_when_released(program, &argv, &theirs, &signals.inherited, files);
-        }
-        Ok(Self { pid, line, exit: None })
+        let argv = program.argv.iter().map(|arg| arg.as_ptr()).chain([ptr::null()]).collect();
+        let orders = Rc::new(Orders {
+            program: program.clone(),
+            argv,
+            line: theirs.as_raw_fd(),
+            parents_line: line.as_raw_fd(),
+            signals: signals.inherited,
+            files,
+        });
+        let mut stack =
+            Vec::<u128>::with_capacity(STACK_BYTES / size_of::<u128>() + program.argv.len());
+        let top = stack.spare_capacity_mut().as_mut_ptr_range().end.cast();
+        let flags = libc::CLONE_VM | libc::SIGCHLD;
+        // SAFETY: the child has a stack of its own and only reads the orders. Both are kept until
+        // it has been reaped, and it makes only async-signal-safe calls.
+        let pid = unsafe {
+            libc::clone(exec_when_released, top, flags, Rc::as_ptr(&orders).cast_mut().cast())
+        };
+        Ok(Self { pid: checked(pid).map_err(&failed)?, line, exit: None, _memory: (orders, stack) })
     }
 
     /// Lets the child `exec`. If it has been killed meanwhile, its exit will say so.
@@ -160,24 +188,24 @@ pub(crate) fn sleep(fds: &mut [PollFd], deadline: Option<Instant>) -> Result<(),
     }
 }
 
-fn exec_when_released(
-    program: &Program,
-    argv: &[*const libc::c_char],
-    line: &OwnedFd,
-    signals: &Inherited,
-    files: Rlimit,
-) -> ! {
-    signals.restore();
+extern "C" fn exec_when_released(orders: *mut libc::c_void) -> libc::c_int {
+    // SAFETY: `Child::hold` passes its orders, which outlive this process's use of them.
+    let orders = unsafe { &*orders.cast::<Orders>() };
+    // SAFETY: this process has its own copy of the descriptor, and nothing else here uses it.
+    drop(unsafe { OwnedFd::from_raw_fd(orders.parents_line) });
+    // SAFETY: likewise, and it stays open until `exec`.
+    let line = unsafe { BorrowedFd::borrow_raw(orders.line) };
+    orders.signals.restore();
     // Lowering a soft limit cannot fail.
-    let _ = setrlimit(Resource::Nofile, files);
+    let _ = setrlimit(Resource::Nofile, orders.files);
     if rustix::io::read(line, &mut [0]) == Ok(1) {
         // SAFETY: the strings end in NULs and `argv` in a null pointer. With a slash in the path
         // `execvp` searches nothing; it only adds the shell for a script without `#!`.
-        let errno = checked(unsafe { libc::execvp(program.path.as_ptr(), argv.as_ptr()) });
+        let errno =
+            checked(unsafe { libc::execvp(orders.program.path.as_ptr(), orders.argv.as_ptr()) });
         let errno = errno.err().map_or(0, Errno::raw_os_error);
         // If the parent has gone, nobody needs to know.
         let _ = send(line, &errno.to_ne_bytes(), SendFlags::NOSIGNAL);
     }
-    // SAFETY: `_exit` runs no handlers, so the parent's buffers and destructors are left alone.
-    unsafe { libc::_exit(127) }
+    127
 }

@@ -1,6 +1,7 @@
 //! One job's runs: gets a target ready, opens its counters, and hands both to a [`Watch`].
 
 use std::ffi::OsStr;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Resource, Rlimit, getpid, getrlimit, set_child_subreaper, setrlimit};
@@ -27,7 +28,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 pub(crate) struct Job {
     pub target: Target,
     /// With another target than [`Target::Command`] it only says how long to count.
-    pub program: Option<Program>,
+    pub program: Option<Rc<Program>>,
     pub inherit: Inherit,
     pub breakdown: Breakdown,
     pub begin: Begin,

@@ -21,3 +21,4 @@ pub(crate) mod watch;
 mod witness;
 
 pub(crate) use error::Error;
+pub(crate) use signals::survive_closed_pipes;

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use rustix::fs::{Access, access, getxattr};
 
@@ -24,7 +25,7 @@ pub(crate) struct Program {
 
 impl Program {
     /// `argv` is not empty, and holds no NUL.
-    pub fn find(argv: &[OsString]) -> Result<Self, Error> {
+    pub fn find(argv: &[OsString]) -> Result<Rc<Self>, Error> {
         let failed = |error| Error::Exec { program: argv[0].to_string_lossy().into_owned(), error };
         let (path, mode) = search(&argv[0]).map_err(failed)?;
         let may_gain_privileges = mode & (libc::S_ISUID | libc::S_ISGID) != 0
@@ -33,10 +34,10 @@ impl Program {
         let c_string =
             |text: OsString| CString::new(text.into_vec()).expect("arguments hold no NUL");
         let argv = argv.iter().cloned().map(c_string).collect();
-        Ok(Self { path: c_string(path.into()), argv, may_gain_privileges })
+        Ok(Rc::new(Self { path: c_string(path.into()), argv, may_gain_privileges }))
     }
 
-    pub fn shell(script: &OsStr) -> Result<Self, Error> {
+    pub fn shell(script: &OsStr) -> Result<Rc<Self>, Error> {
         Self::find(&["/bin/sh".into(), "-c".into(), script.into()])
     }
 

@@ -89,6 +89,11 @@ impl Inherited {
     }
 }
 
+/// Makes a write to a closed pipe fail, so that the command can be reaped before we go.
+pub(crate) fn survive_closed_pipes() {
+    set_action(SIGPIPE, SIG_IGN);
+}
+
 fn set_action(signal: i32, action: libc::sighandler_t) -> libc::sighandler_t {
     // SAFETY: the action is SIG_DFL, SIG_IGN, or what this signal had before.
     unsafe { libc::signal(signal, action) }

@@ -121,7 +121,8 @@ mod tests {
     #[test]
     fn the_manual_has_a_section_for_each_finding_and_no_other() {
         let manual = include_str!("../../docs/findings.md");
-        let sections: Vec<&str> = manual.lines().filter_map(|line| line.strip_prefix("## ")).collect();
+        let sections: Vec<&str> =
+            manual.lines().filter_map(|line| line.strip_prefix("## ")).collect();
         assert_eq!(sections, FindingId::ALL);
     }
 }
