@@ -13,6 +13,8 @@ use crate::model::{CpuId, CpuSet};
 pub(crate) struct TaskStat {
     pub comm: String,
     pub is_zombie: bool,
+    /// It has entered `exit`, or is past it.
+    is_exiting: bool,
     parent: i32,
     /// Its own user and system time, in nanoseconds.
     pub cpu: (u64, u64),
@@ -60,6 +62,7 @@ fn stat(path: String) -> Option<TaskStat> {
     Some(TaskStat {
         comm: comm.to_owned(),
         is_zombie: matches!(*fields.first()?, "Z" | "X"),
+        is_exiting: fields.get(6)?.parse::<u32>().ok()? & libc::PF_EXITING as u32 != 0,
         parent: fields.get(1)?.parse().ok()?,
         cpu: (time(14)?, time(15)?),
         waited: (time(16)?, time(17)?),
@@ -92,6 +95,13 @@ pub(crate) fn children() -> Vec<(i32, String)> {
     let us = getpid().as_raw_pid();
     let child = |pid| process(pid).filter(|stat| stat.parent == us).map(|stat| (pid, stat.comm));
     processes().into_iter().filter_map(child).collect()
+}
+
+/// Whether a process has only its exit left to finish, and leaves no children behind.
+pub(crate) fn is_done(pid: i32) -> bool {
+    let is_child = |other| process(other).is_some_and(|stat| stat.parent == pid);
+    threads(pid).into_iter().filter_map(thread).all(|stat| stat.is_exiting)
+        && !processes().into_iter().any(is_child)
 }
 
 /// Where some CPUs' time has gone since boot, in nanoseconds.

@@ -16,9 +16,7 @@ use super::session::Session;
 use super::stopwatch::Stopwatch;
 use super::target::{Survivors, Target};
 use super::witness::Witness;
-use crate::model::{
-    Count, CpuSet, EventKind, Incident, PmuKind, Reading, Readings, Reason, Subject, Tool,
-};
+use crate::model::{Count, CpuSet, Event, Incident, PmuKind, Reading, Readings, Reason, Subject};
 use crate::tally::Snapshot;
 
 /// A run shorter than this is not checked for steal time.
@@ -80,9 +78,7 @@ impl<'m, 'a> Watch<'m, 'a> {
         incidents: Vec<Incident>,
     ) -> Self {
         let job = meter.job;
-        let mut kinds = meter.plan.events.iter().map(|event| &event.kind);
-        let wants_cpu_time =
-            kinds.any(|kind| matches!(kind, EventKind::Tool(Tool::UserTime | Tool::SystemTime)));
+        let wants_cpu_time = meter.plan.events.iter().any(Event::is_cpu_time);
         let hotplug = match (&job.target, session.cpus()) {
             (Target::Cpus(wanted), Some(counted)) => Some(Hotplug::watch(counted, wanted.clone())),
             _ => None,

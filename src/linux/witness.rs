@@ -61,10 +61,17 @@ impl Witness {
     /// Call it once the command has been reaped.
     pub fn descendants(&self) -> Option<Incident> {
         let strangers = self.strangers.as_ref()?;
-        let left = procfs::children()
-            .into_iter()
-            .filter(|(pid, _)| strangers.iter().all(|(known, _)| known != pid));
-        let names: Vec<String> = left.map(|(pid, name)| format!("{name} ({pid})")).collect();
+        let mut left = procfs::children();
+        left.retain(|(pid, _)| strangers.iter().all(|(known, _)| known != pid));
+        // The writer of a pipe is often still exiting when its reader has ended. One that is done
+        // may just have handed its children to us, so only a second look settles it.
+        let mut done = Vec::new();
+        while !left.is_empty() && left.iter().all(|(pid, _)| procfs::is_done(*pid)) {
+            done.append(&mut left);
+            left = procfs::children();
+            left.retain(|(pid, _)| strangers.iter().chain(&done).all(|(known, _)| known != pid));
+        }
+        let names: Vec<String> = left.iter().map(|(pid, name)| format!("{name} ({pid})")).collect();
         (!names.is_empty()).then_some(Incident::DescendantsRemain(names))
     }
 

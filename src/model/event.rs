@@ -122,6 +122,11 @@ impl Event {
         )
     }
 
+    /// Whether it is `user_time` or `system_time`.
+    pub fn is_cpu_time(&self) -> bool {
+        matches!(self.kind, EventKind::Tool(Tool::UserTime | Tool::SystemTime))
+    }
+
     /// Whether both cover the same modes, PMUs and cgroups, so that their counts can be compared.
     pub fn is_comparable(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.encodings().iter(), other.encodings().iter());

@@ -37,7 +37,9 @@ pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) 
                 Ruling::new(across_pmus(pmus), rows.clone())
             }
             Incident::DescendantsRemain(names) => {
-                suspect(descendants(names), rows_where(readings, on_target), "work goes on")
+                let cut =
+                    |row: &Row| on_target(row) || (has_number(row) && row.event.is_cpu_time());
+                suspect(descendants(names), rows_where(readings, cut), "work goes on")
             }
             Incident::UncountedTime { user, counted } => suspect(
                 uncounted(*user, *counted),

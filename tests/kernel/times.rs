@@ -10,6 +10,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         user_time_includes_a_child_that_still_runs,
         the_time_of_a_reaped_task_is_missing_not_zero,
+        user_time_is_suspect_if_descendants_remain,
         a_clock_in_user_mode_says_that_it_has_both,
         a_clock_in_kernel_mode_is_suspect: KernelMode,
     ]
@@ -41,6 +42,11 @@ fn the_time_of_a_reaped_task_is_missing_not_zero() {
     target.await_exit();
     control.send("stop");
     run.exits(0).report().count("user_time").is("missing");
+}
+
+fn user_time_is_suspect_if_descendants_remain() {
+    let report = stat("-e user_time").workload("daemon wait").report();
+    report.count("user_time").is("suspect").because("descendants-remain");
 }
 
 fn a_clock_in_user_mode_says_that_it_has_both() {

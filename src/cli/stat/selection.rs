@@ -10,7 +10,7 @@ use crate::linux::counter::Inherit;
 use crate::linux::meter::Job;
 use crate::linux::target::{self, Target};
 use crate::machine::Machine;
-use crate::model::{Event, EventKind, Group, PmuKind, Tool};
+use crate::model::{Event, EventKind, Group, PmuKind};
 
 /// With the clock, these fit beside the NMI watchdog on every CPU, so none is an estimate.
 const DEFAULT: &str =
@@ -58,7 +58,7 @@ pub(super) fn select(
         if (args.all_user || args.all_kernel) && event.pmu_kind() != Some(PmuKind::Uncore) {
             confine(event, args)?;
         }
-        if is_cpu_time(event) && !event.cgroups.is_empty() {
+        if event.is_cpu_time() && !event.cgroups.is_empty() {
             return Err(Failure::bad_input(format!("`{}` cannot be taken by cgroup", event.name))
                 .help("count `cpu-clock` there"));
         }
@@ -68,17 +68,13 @@ pub(super) fn select(
 
 /// The kernel gives a command's CPU times only with those of its threads and children.
 pub(super) fn check_inheritance(events: &[Event], job: &Job) -> Result<(), Failure> {
-    match events.iter().find(|event| is_cpu_time(event)) {
+    match events.iter().find(|event| event.is_cpu_time()) {
         Some(event) if job.target == Target::Command && job.inherit == Inherit::No => {
             Err(Failure::bad_input(format!("`-i` cannot leave children out of `{}`", event.name))
                 .help("count `task-clock` instead"))
         }
         _ => Ok(()),
     }
-}
-
-fn is_cpu_time(event: &Event) -> bool {
-    matches!(event.kind, EventKind::Tool(Tool::UserTime | Tool::SystemTime))
 }
 
 /// Applies `--all-user` or `--all-kernel`, unless the row's name would then say the opposite.
