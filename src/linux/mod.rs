@@ -17,6 +17,7 @@ mod session;
 mod signals;
 mod stopwatch;
 pub(crate) mod target;
+mod tour;
 pub(crate) mod watch;
 mod witness;
 

@@ -16,6 +16,7 @@ use super::counter::{Counter, Site, Start, dummy};
 use super::diagnose::diagnose;
 use super::layout::{Layout, Sites, Spot};
 use super::rehearse::{self, Outcome};
+use super::tour::Tour;
 use super::{Error, target};
 use crate::machine::Machine;
 use crate::model::{Cause, CpuId, CpuSet, PmuKind, Refusal};
@@ -36,6 +37,7 @@ pub(crate) struct Session<'a> {
     cgroups: HashMap<String, File>,
     /// The longest time that any counter on a task was enabled, as of the last read.
     pub task_time: Option<u64>,
+    tour: Tour,
 }
 
 struct Slot {
@@ -69,6 +71,7 @@ impl<'a> Session<'a> {
             ledger: Ledger::new(plan),
             cgroups,
             task_time: None,
+            tour: Tour::default(),
         };
         let mut group = 0;
         while group < plan.groups.len() {
@@ -326,6 +329,21 @@ impl<'a> Session<'a> {
         leaders
             .try_for_each(|slot| slot.counter.disable())
             .map_err(Error::system("disable a counter"))
+    }
+
+    /// As [`Session::read`], for counters that are still running.
+    pub fn read_running(&mut self, clocks: Clocks) -> Result<Snapshot, Error> {
+        let stop = |(entry, slot): (usize, &Slot)| match slot.site {
+            Site::Cpu(cpu) | Site::Cgroup(_, cpu) => Some((cpu, entry)),
+            _ => None,
+        };
+        let stops: Option<Vec<_>> = self.slots.iter().enumerate().map(stop).collect();
+        let Some(mut stops) = stops else { return self.read(clocks) };
+        stops.sort_unstable();
+        let mut samples = vec![Ok(None); stops.len()];
+        self.tour.visit(&stops, |entry| samples[*entry] = self.slots[*entry].counter.read());
+        let samples = samples.into_iter().collect::<Result<_, _>>();
+        Ok(self.ledger.snapshot(samples.map_err(Error::system("read a counter"))?, clocks))
     }
 
     pub fn read(&mut self, clocks: Clocks) -> Result<Snapshot, Error> {

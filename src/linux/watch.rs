@@ -218,7 +218,7 @@ impl<'m, 'a> Watch<'m, 'a> {
             schedule.hotplug_check = now + HOTPLUG_CHECK;
             self.check_hotplug()?;
         }
-        let snapshot = self.session.read(self.stopwatch.clocks())?;
+        let snapshot = self.session.read_running(self.stopwatch.clocks())?;
         let flow = self.report_interval(schedule, snapshot, on_interval);
         if flow.is_break() {
             schedule.interval = None;

@@ -17,7 +17,7 @@ pub fn trials() -> Vec<Trial> {
         a_missing_command_gives_127,
         a_command_that_cannot_be_executed_gives_126,
         a_failure_under_intervals_keeps_its_status,
-        the_first_failure_stops_the_repeats,
+        repeats_go_on_after_a_failure_and_keep_its_status,
         ctrl_c_reports_and_gives_130,
         signals_are_forwarded_and_the_child_is_reaped,
         an_interrupt_stops_the_repeats,
@@ -60,10 +60,10 @@ fn a_failure_under_intervals_keeps_its_status() {
     outcome.report().count("page-faults").lies_in(500..);
 }
 
-fn the_first_failure_stops_the_repeats() {
+fn repeats_go_on_after_a_failure_and_keep_its_status() {
     let outcome = stat("-e page-faults -r 3").workload("mark ran; touch 500; exit 7").exits(7);
     outcome.report().count("page-faults").lies_in(500..);
-    assert_eq!(outcome.marks(), "ran");
+    assert_eq!(outcome.marks(), "ran ran ran");
 }
 
 fn assert_interrupted(options: &str, signal: Signal, send: fn(&Process, Signal)) {
