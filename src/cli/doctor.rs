@@ -43,6 +43,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         return fs::write(path, bytes);
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    // So that a missing folder is reported in the system's words.
+    path.parent().map(fs::metadata).transpose()?;
     let mut draft = tempfile::Builder::new()
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(path.parent().unwrap_or(&path))

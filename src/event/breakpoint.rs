@@ -2,8 +2,8 @@
 
 use super::error::Fault;
 use super::syntax::Token;
-use crate::machine::{Identity, Machine};
-use crate::model::{Attr, Encoding, PmuKind, PmuType};
+use crate::machine::Machine;
+use crate::model::{Attr, Encoding, Identity, PmuKind, PmuType};
 
 // `linux/hw_breakpoint.h`
 const READ: u32 = 1;

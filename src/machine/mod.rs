@@ -13,13 +13,13 @@ mod topology;
 
 use std::cell::OnceCell;
 
-pub(crate) use cpu::{Cpu, Identity};
+pub(crate) use cpu::Cpu;
 pub(crate) use description::{Description, PmuDescription};
 pub(crate) use kernel::{Kernel, KernelVersion};
 pub(crate) use pmu::{Alias, Field, Pmu};
 pub(crate) use topology::{Cache, Location, Topology};
 
-use crate::model::MachineSummary;
+use crate::model::{Identity, MachineSummary};
 
 /// Where the facts come from: the running system, or a [`Description`] of another one.
 pub(crate) trait Source {

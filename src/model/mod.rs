@@ -5,6 +5,7 @@ mod cpu_set;
 mod doctor_report;
 mod event;
 mod finding;
+mod identity;
 mod number;
 mod place;
 mod readings;
@@ -21,6 +22,7 @@ pub(crate) use doctor_report::{
 };
 pub(crate) use event::{Encoding, Event, EventKind, Group, PmuKind, Tool};
 pub(crate) use finding::{Finding, FindingId, Severity};
+pub(crate) use identity::Identity;
 pub(crate) use number::Number;
 pub(crate) use place::{Place, Scope, Split};
 pub(crate) use readings::{Count, Incident, Reading, Readings, Reason, Row, Subject, Times};

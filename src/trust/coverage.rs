@@ -16,6 +16,12 @@ pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) 
         gaps(index, row, readings.subject, docket);
     }
     multiplexed(readings, docket);
+    docket.add_for(rows_where(readings, stayed_elsewhere), |rows| {
+        let message = "the work never ran on the core type that counts this event";
+        let finding = Finding::note(FindingId::NEVER_RAN, message)
+            .advice("name no PMU, and every core type is counted");
+        Ruling::new(finding, rows).lowers_to(Verdict::Missing, "ran on other cores")
+    });
     clock_modes(readings, docket);
     let socket_wide = |row: &Row| {
         row.event.pmu_kind() == Some(PmuKind::Uncore)
@@ -130,8 +136,12 @@ fn clock_modes(readings: &Readings, docket: &mut Docket) {
     }
 }
 
+fn stayed_elsewhere(row: &Row) -> bool {
+    row.total.elsewhere > 0 && row.total.times.is_some_and(|times| times.enabled == 0)
+}
+
 fn core_types(row: &Row) -> Option<Finding> {
-    row.total.count.value()?;
+    row.total.count.value().filter(|_| !stayed_elsewhere(row))?;
     let used: Vec<&str> =
         row.core_types.iter().filter(|(_, time)| *time > 0).map(|(pmu, _)| pmu.as_str()).collect();
     let finding = match (&row.core_types[..], &used[..]) {

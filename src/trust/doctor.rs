@@ -1,10 +1,10 @@
 //! What `doctor`'s trials mean: an answer for each kind of counting, and a remedy for each gap.
 
 use super::refusals;
-use crate::machine::{Identity, Machine};
+use crate::machine::Machine;
 use crate::model::{
-    Available, Capacity, Cause, Check, CoreTrials, DoctorBody, Finding, FindingId, Refusal, Report,
-    Trial, TrialOutcome, Trials,
+    Available, Capacity, Cause, Check, CoreTrials, DoctorBody, Finding, FindingId, Identity,
+    Refusal, Report, Trial, TrialOutcome, Trials,
 };
 
 /// Reading a counter adds a few hundred instructions, and on x86 each interrupt adds one.

@@ -5,7 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use super::{text, topology};
-use crate::machine::{Cpu, Identity};
+use crate::machine::Cpu;
+use crate::model::Identity;
 
 pub(super) fn identify(cpus: &Path) -> Cpu {
     let identities = midrs(cpus);
