@@ -1,5 +1,7 @@
 //! An event after its spelling has been resolved against a machine.
 
+use std::borrow::Cow;
+
 use super::{Attr, CpuSet, Modes, PmuType, software};
 
 /// Events that were written in one pair of braces, or a single event.
@@ -23,6 +25,8 @@ pub(crate) struct Event {
     pub snapshot: bool,
     /// Written as a number (`rNNN`, `event=`, `config=`), so nothing vouches that it exists.
     pub raw_code: bool,
+    /// The entry that it was named by, if that is in a table of event names.
+    pub origin: Option<Origin>,
     /// The user chose the privilege levels, so we may not narrow them to get permission.
     pub explicit_modes: bool,
     /// It comes from a default set; the user did not name it.
@@ -31,6 +35,23 @@ pub(crate) struct Event {
     pub filter: Option<String>,
     /// `-G` or `--for-each-cgroup`: the event is counted once in each of these.
     pub cgroups: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Origin {
+    pub tables: Tables,
+    /// Without PMU or modifiers: `mem_uops_retired.all_loads`, or `MEM_UOPS_RETIRED:ALL_LOADS`.
+    pub name: Cow<'static, str>,
+    pub deprecated: bool,
+    /// What the tables say to use in place of a deprecated name.
+    pub successor: Option<Cow<'static, str>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tables {
+    /// The kernel's, which perf uses, or a vendor's file in their layout.
+    Kernel,
+    Libpfm4,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,6 +106,7 @@ impl Event {
             unit: None,
             snapshot: false,
             raw_code: false,
+            origin: None,
             explicit_modes: false,
             implied: false,
             filter: None,

@@ -20,7 +20,7 @@ pub(crate) use cpu_set::{CpuId, CpuSet};
 pub(crate) use doctor_report::{
     Available, Capacity, Check, CoreTrials, DoctorBody, Trial, TrialOutcome, Trials,
 };
-pub(crate) use event::{Encoding, Event, EventKind, Group, PmuKind, Tool};
+pub(crate) use event::{Encoding, Event, EventKind, Group, Origin, PmuKind, Tables, Tool};
 pub(crate) use finding::{Finding, FindingId, Severity};
 pub(crate) use identity::Identity;
 pub(crate) use number::Number;
