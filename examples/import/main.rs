@@ -1,0 +1,25 @@
+//! Rewrites the files in `data/` from their sources. One module for each source.
+
+use std::error::Error;
+use std::process::ExitCode;
+
+const USAGE: &str = "usage: cargo run --example import -- SOURCE PATH";
+
+fn main() -> ExitCode {
+    let args: Vec<_> = std::env::args().skip(1).collect();
+    let args: Vec<_> = args.iter().map(String::as_str).collect();
+    match import(&args) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn import(args: &[&str]) -> Result<(), Box<dyn Error>> {
+    match args {
+        [source, _] => Err(format!("unknown source `{source}`").into()),
+        _ => Err(USAGE.into()),
+    }
+}
