@@ -5,6 +5,7 @@
     expect(dead_code, unused_imports, reason = "much of the crate serves only the program")
 )]
 
+mod catalog;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

@@ -2,6 +2,7 @@
 
 mod attr;
 mod cpu_set;
+mod description;
 mod doctor_report;
 mod event;
 mod finding;
@@ -17,6 +18,7 @@ mod verdict;
 
 pub(crate) use attr::{Attr, Modes, PmuType, hardware, software};
 pub(crate) use cpu_set::{CpuId, CpuSet};
+pub(crate) use description::DescriptionSource;
 pub(crate) use doctor_report::{
     Available, Capacity, Check, CoreTrials, DoctorBody, Trial, TrialOutcome, Trials,
 };

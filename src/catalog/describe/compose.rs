@@ -1,0 +1,73 @@
+//! Phrases for stems and unit masks that have no wording of their own, from their parts.
+
+use std::borrow::Cow;
+
+use super::index::{Index, Scope};
+
+/// The most parts that are tried together as one term, as in `no_snoop_needed`.
+const LONGEST_TERM: usize = 4;
+
+/// What an event counts, going by its stem.
+pub(super) fn subject(stem: &str, table: Option<&str>) -> String {
+    let mut frame = None;
+    let mut words = Vec::new();
+    for term in terms(stem, None, table) {
+        match term.frame {
+            Some(found) if frame.is_none() => frame = Some((found, term.text)),
+            _ => words.push(term.text),
+        }
+    }
+    match frame {
+        Some((frame, _)) if !words.is_empty() => frame.replace("{}", &words.join(" ")),
+        Some((_, text)) => format!("Events concerning {text}"),
+        None => format!("Events concerning {}", words.join(" ")),
+    }
+}
+
+/// The conditions that a unit mask stands for. The stem's own wordings come before the glossary's.
+pub(super) fn conditions(
+    mask: &str,
+    own: Option<Scope>,
+    table: Option<&str>,
+) -> impl Iterator<Item = Cow<'static, str>> {
+    let mut negation = None;
+    let mut conditions: Vec<Cow<str>> = Vec::new();
+    for Term { text, .. } in terms(mask, own, table) {
+        match negation.take() {
+            Some(word) => conditions.push(format!("{word} {text}").into()),
+            None if matches!(&*text, "no" | "not") => negation = Some(text),
+            None => conditions.push(text),
+        }
+    }
+    conditions.into_iter().chain(negation)
+}
+
+struct Term {
+    text: Cow<'static, str>,
+    /// A sentence with `{}` for the rest of the stem.
+    frame: Option<&'static str>,
+}
+
+/// Splits `name` into the longest known terms. An unknown part stays, in capitals.
+fn terms(name: &str, own: Option<Scope>, table: Option<&str>) -> Vec<Term> {
+    let index = Index::get();
+    let known = |term: &str| {
+        let own = own.and_then(|scope| index.find(scope, term, table));
+        own.filter(|wording| !wording.stands_alone())
+            .or_else(|| index.find(Scope::Glossary, term, table))
+            .map(|wording| Term { text: wording.text, frame: wording.detail })
+    };
+    let mut terms = Vec::new();
+    let mut rest = name.trim_matches('_');
+    while !rest.is_empty() {
+        let ends = rest.match_indices('_').map(|(at, _)| at).chain([rest.len()]);
+        let ends: Vec<usize> = ends.take(LONGEST_TERM).collect();
+        let longest = ends.iter().rev().find_map(|&end| Some((known(&rest[..end])?, end)));
+        let (term, end) = longest.unwrap_or_else(|| {
+            (Term { text: rest[..ends[0]].to_ascii_uppercase().into(), frame: None }, ends[0])
+        });
+        terms.push(term);
+        rest = rest[end..].trim_start_matches('_');
+    }
+    terms
+}

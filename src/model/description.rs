@@ -1,0 +1,14 @@
+//! Where the text that describes an event came from.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum DescriptionSource {
+    /// Written for this very event.
+    Written,
+    /// Put together, wholly or partly, from what the parts of its name stand for.
+    Composed,
+    /// From a vendor's file that the user gave us.
+    Vendor,
+}
