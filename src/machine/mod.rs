@@ -10,6 +10,7 @@ pub(crate) mod fixtures;
 mod kernel;
 mod pmu;
 mod topology;
+pub(crate) mod uncore;
 
 use std::cell::OnceCell;
 
