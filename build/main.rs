@@ -1,5 +1,16 @@
 //! Packs the text in `data/` into the forms that the crate includes. One module for each data set.
 
+#[expect(dead_code, reason = "the crate uses the rest")]
+#[path = "../src/catalog/row.rs"]
+mod row;
+
+#[path = "../src/catalog/cpu_pattern.rs"]
+mod cpu_pattern;
+mod events;
+#[path = "../src/catalog/pack.rs"]
+mod pack;
+
 fn main() {
+    events::build(std::env::var("OUT_DIR").expect("cargo sets OUT_DIR").as_ref());
     println!("cargo::rerun-if-changed=build");
 }

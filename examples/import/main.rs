@@ -1,5 +1,15 @@
 //! Rewrites the files in `data/` from their sources. One module for each source.
 
+#[path = "../../src/catalog"]
+mod catalog {
+    pub mod json;
+    pub mod row;
+}
+#[expect(dead_code, reason = "the crate uses the rest")]
+#[path = "../../src/linux/event_files.rs"]
+mod event_files;
+mod kernel;
+
 use std::error::Error;
 use std::process::ExitCode;
 
@@ -19,6 +29,7 @@ fn main() -> ExitCode {
 
 fn import(args: &[&str]) -> Result<(), Box<dyn Error>> {
     match args {
+        ["kernel", path] => kernel::import(path.as_ref()),
         [source, _] => Err(format!("unknown source `{source}`").into()),
         _ => Err(USAGE.into()),
     }

@@ -5,6 +5,7 @@ mod failure;
 mod sink;
 mod stat;
 mod usage;
+mod vendor;
 
 use std::ffi::OsStr;
 use std::io::{self, Write};

@@ -4,10 +4,21 @@ use std::borrow::Cow;
 
 use super::error::Fault;
 use super::syntax::{Token, strip_prefix};
-use crate::machine::{Alias, Field, Machine, Pmu};
-use crate::model::{Attr, CpuSet, Encoding, Event, EventKind, PmuKind, PmuType, software};
+use crate::catalog::{Entry, is_instance_suffix};
+use crate::machine::{Alias, Field, Machine, Pmu, Unfit};
+use crate::model::{
+    Attr, CpuSet, Encoding, Event, EventKind, Identity, PmuKind, PmuType, software,
+};
+
+/// What a name stands for on one PMU.
+pub(super) enum Named<'m> {
+    /// With what sysfs says under the same name, such as a unit.
+    Entry(Entry<'m>, Alias),
+    Alias(Alias),
+}
 
 /// One PMU that an event is encoded for.
+#[derive(Clone, Copy)]
 pub(super) struct Instance<'m> {
     pub name: &'m str,
     pub kind: PmuKind,
@@ -15,6 +26,8 @@ pub(super) struct Instance<'m> {
     cpus: Option<&'m CpuSet>,
     /// `None` for a PMU that is not read from the machine.
     machine: Option<&'m Machine>,
+    /// The machine whose missing core PMU this stands in for.
+    absent_from: Option<&'m Machine>,
 }
 
 impl<'m> Instance<'m> {
@@ -23,7 +36,7 @@ impl<'m> Instance<'m> {
     const ABSENT_CORE: Self = Self::fixed("cpu", PmuKind::Core, PmuType::RAW);
 
     const fn fixed(name: &'m str, kind: PmuKind, pmu_type: PmuType) -> Self {
-        Self { name, kind, pmu_type, cpus: None, machine: None }
+        Self { name, kind, pmu_type, cpus: None, machine: None, absent_from: None }
     }
 
     pub fn new(pmu: &'m Pmu, machine: &'m Machine) -> Self {
@@ -36,21 +49,65 @@ impl<'m> Instance<'m> {
             _ => PmuKind::Other,
         };
         let cpus = pmu.cpus.as_ref().filter(|_| !pmu.core || machine.core_pmus().len() > 1);
-        Self { name: &pmu.name, kind, pmu_type: pmu.pmu_type, cpus, machine: Some(machine) }
+        Self { cpus, machine: Some(machine), ..Self::fixed(&pmu.name, kind, pmu.pmu_type) }
     }
 
     pub fn fields(&self) -> Cow<'m, [Field]> {
-        match self.machine {
-            Some(machine) => machine.fields(self.name).into(),
-            None if self.kind == PmuKind::Core => x86_fields().into(),
-            None => Cow::default(),
+        match (self.machine, self.absent_from) {
+            (Some(machine), _) => machine.fields(self.name).into(),
+            (None, Some(machine)) => usual_fields(machine.cpu().identities.first()).into(),
+            (None, None) => Cow::default(),
         }
+    }
+
+    pub fn deposit(&self, name: &str, value: u64, attr: &mut Attr) -> Result<(), Unfit> {
+        if let Some(machine) = self.machine {
+            return machine.deposit(self.name, name, value, attr);
+        }
+        let listed = self.fields().iter().find(|field| field.name == name).cloned();
+        let field = listed.or_else(|| Field::whole_word(name)).ok_or(Unfit::NoField)?;
+        field.deposit(value, attr).ok_or(Unfit::TooWide)
     }
 
     /// The event that this PMU knows by `name`. Every name that belongs to one PMU is looked up
     /// here, whether it was written bare or as `pmu/name/`.
-    pub fn event(&self, name: &str) -> Option<Alias> {
-        self.machine?.alias(self.name, name)
+    ///
+    /// As in perf (`update_alias` in `util/pmu.c`), the tables' encoding overrides sysfs's.
+    pub fn event(&self, name: &str) -> Option<Named<'m>> {
+        let alias = || self.machine?.alias(self.name, name);
+        match self.entry(name) {
+            Some(entry) if self.kind == PmuKind::Core => {
+                Some(Named::Entry(entry, Alias::default()))
+            }
+            Some(entry) => Some(Named::Entry(entry, alias().unwrap_or_default())),
+            None => alias().map(Named::Alias),
+        }
+    }
+
+    /// The tables' event of this name on this PMU.
+    pub fn entry(&self, name: &str) -> Option<Entry<'m>> {
+        let Some(machine) = self.machine else {
+            return self.absent_from?.catalog().find(name).find(|entry| entry.is_core());
+        };
+        let catalog = machine.catalog();
+        match self.kind {
+            PmuKind::Core => catalog.on_core(name, self.name, self.design(machine)),
+            _ => catalog.find(name).find(|entry| {
+                !entry.is_core() && entry.is_for(self.name, || machine.identifier(self.name))
+            }),
+        }
+    }
+
+    /// Which of the machine's designs of CPU this core PMU counts on. With one PMU for each,
+    /// they pair up in the order of their first CPUs.
+    fn design(&self, machine: &Machine) -> Option<usize> {
+        let (designs, pmus) = (machine.catalog().designs(), machine.core_pmus());
+        if designs == 1 {
+            return Some(0);
+        }
+        let own = self.cpus.filter(|_| designs == pmus.len())?.iter().next()?;
+        let earlier = |pmu: &Pmu| Some(usize::from(pmu.cpus.as_ref()?.iter().next()? < own));
+        pmus.iter().map(earlier).sum()
     }
 
     /// The names that [`Instance::event`] knows.
@@ -90,7 +147,7 @@ impl<'m> Instance<'m> {
 /// Never empty.
 pub(super) fn cores(machine: &Machine) -> Vec<Instance<'_>> {
     match machine.core_pmus() {
-        [] => vec![Instance::ABSENT_CORE],
+        [] => vec![Instance { absent_from: Some(machine), ..Instance::ABSENT_CORE }],
         pmus => pmus.iter().map(|pmu| Instance::new(pmu, machine)).collect(),
     }
 }
@@ -137,31 +194,17 @@ fn short(pmu: &str) -> &str {
     strip_prefix(pmu, "uncore_").unwrap_or(pmu)
 }
 
-/// `_3`, `3`, `0_1` or an address such as `_1e000`. Hexadecimal needs three digits, because
-/// names such as `cpum_cf` end in two.
-fn is_instance_suffix(suffix: &str) -> bool {
-    let suffix = suffix.replacen('_', "", 1);
-    let all = |wanted: fn(&u8) -> bool| suffix.as_bytes().iter().all(wanted);
-    !suffix.is_empty()
-        && (all(u8::is_ascii_digit) || suffix.len() > 2 && all(u8::is_ascii_hexdigit))
-}
-
-/// The fields of x86's event select register, as `arch/x86/events/{intel,amd}/core.c` publish
-/// them. `event` has AMD's width, which includes Intel's.
-fn x86_fields() -> Vec<Field> {
-    [
-        ("event", "config:0-7,32-35"),
-        ("umask", "config:8-15"),
-        ("edge", "config:18"),
-        ("pc", "config:19"),
-        ("any", "config:21"),
-        ("inv", "config:23"),
-        ("cmask", "config:24-31"),
-        ("offcore_rsp", "config1:0-63"),
-        ("ldlat", "config1:0-15"),
-        ("frontend", "config1:0-23"),
-    ]
-    .into_iter()
-    .filter_map(|(name, bits)| Field::parse(name, bits))
-    .collect()
+/// The fields that a core PMU would have, as `arch/x86/events/{intel,amd}/core.c` and
+/// `drivers/perf/arm_pmuv3.c` publish them. On x86 each has its greatest width.
+fn usual_fields(cpu: Option<&Identity>) -> Vec<Field> {
+    let fields = match cpu {
+        Some(Identity::Arm { .. }) => "event=config:0-15 long=config1:0",
+        _ => {
+            "event=config:0-7,32-35 umask=config:8-15,40-47 edge=config:18 pc=config:19 \
+             any=config:21 inv=config:23 cmask=config:24-31 eq=config:36 \
+             offcore_rsp=config1:0-63 ldlat=config1:0-15 frontend=config1:0-23"
+        }
+    };
+    let fields = fields.split(' ').filter_map(|field| field.split_once('='));
+    fields.filter_map(|(name, bits)| Field::parse(name, bits)).collect()
 }

@@ -124,6 +124,11 @@ impl Lookup<'_> {
     /// the `clockticks` of a cache and of a memory controller do not add up to anything.
     fn of_some_pmu(&self, name: Token) -> Result<Option<Vec<Event>>, Fault> {
         let (machine, spelling) = (self.machine, self.spec.text.text);
+        if self.terms.is_empty()
+            && let Some(event) = super::tabled::on_cores(name, spelling, machine)?
+        {
+            return Ok(Some(vec![event]));
+        }
         let mut cores = instances::cores(machine);
         cores.retain(|core| core.event(name.text).is_some());
         if !cores.is_empty() {

@@ -11,12 +11,14 @@ mod instances;
 mod lookup;
 mod modifiers;
 mod syntax;
+mod tabled;
 mod terms;
 #[cfg(test)]
 mod tests;
 mod tracepoint;
 
 pub(crate) use error::EventError;
+pub(crate) use tabled::entries_on;
 
 use crate::machine::Machine;
 use crate::model::{Event, Group};

@@ -2,10 +2,10 @@
 //!
 //! As in perf, terms are ORed together: one that the user adds to a named event cannot clear a bit.
 
-use super::builtin;
 use super::error::Fault;
-use super::instances::Instance;
+use super::instances::{Instance, Named};
 use super::syntax::{self, Term, Token};
+use super::{builtin, tabled};
 use crate::machine::{Alias, Field};
 use crate::model::{Attr, Event, EventKind, PmuKind};
 
@@ -86,16 +86,20 @@ pub(super) fn encode(name: &str, instances: &[Instance], terms: &[Term]) -> Resu
     })
 }
 
-enum Meaning {
+enum Meaning<'m> {
     Field(Field),
     Raw(u64),
-    Named(Alias),
+    Named(Named<'m>),
     /// A generic or software event, whose `config` is an id and has no fields.
     Builtin(Attr),
 }
 
 /// An error is a fault on any PMU; `None` says that this PMU lacks the term.
-fn meaning(term: Term, pmu: &Instance, fields: &[Field]) -> Result<Option<Meaning>, Fault> {
+fn meaning<'m>(
+    term: Term,
+    pmu: &Instance<'m>,
+    fields: &[Field],
+) -> Result<Option<Meaning<'m>>, Fault> {
     let Term { key, value } = term;
     // perf reads `event=slots` as `slots`, and `slots=1` too.
     let name = match value {
@@ -107,8 +111,8 @@ fn meaning(term: Term, pmu: &Instance, fields: &[Field]) -> Result<Option<Meanin
     let Some(name) = name.filter(|name| field.is_none() || name.start != key.start) else {
         return Ok(field);
     };
-    if let Some(alias) = pmu.event(name.text) {
-        return Ok(Some(Meaning::Named(alias)));
+    if let Some(named) = pmu.event(name.text) {
+        return Ok(Some(Meaning::Named(named)));
     }
     let builtin = match pmu.kind {
         PmuKind::Core => builtin::generic(name)?.map(|attr| pmu.generic(attr)),
@@ -134,7 +138,7 @@ fn encode_one(
             .help(format!("write `{0}/a/,{0}/b/`", pmu.name)));
     }
     let mut attr = Attr::new(pmu.pmu_type, 0);
-    let mut alias = &Alias::default();
+    let (mut alias, mut entry) = (&Alias::default(), None);
     let mut numbered = named.is_none();
     for (term, meaning) in terms {
         match meaning {
@@ -146,7 +150,11 @@ fn encode_one(
                 attr.config |= code;
                 numbered = true;
             }
-            Meaning::Named(named) => {
+            Meaning::Named(Named::Entry(named, in_sysfs)) => {
+                tabled::expand(*named, term.key, pmu, &mut attr)?;
+                (alias, entry) = (in_sysfs, Some(*named));
+            }
+            Meaning::Named(Named::Alias(named)) => {
                 expand(named, term.key, fields, terms, &mut attr)?;
                 alias = named;
             }
@@ -158,12 +166,16 @@ fn encode_one(
         }
     }
     let event = pmu.counter(name, attr);
-    Ok(Event {
+    let event = Event {
         scale: alias.scale,
         unit: alias.unit.clone().or(event.unit),
         snapshot: alias.snapshot,
         raw_code: numbered && pmu.kind == PmuKind::Core,
         ..event
+    };
+    Ok(match entry {
+        Some(entry) => tabled::named_by(entry, event),
+        None => event,
     })
 }
 
@@ -229,10 +241,8 @@ fn expand(
 
 /// One of the PMU's fields, or a whole `config` word.
 fn field(name: &str, fields: &[Field]) -> Option<Field> {
-    fields.iter().find(|field| field.name.eq_ignore_ascii_case(name)).cloned().or_else(|| {
-        let word = CONFIG_WORDS.split(' ').find(|word| word.eq_ignore_ascii_case(name))?;
-        Field::parse(word, &format!("{word}:0-63"))
-    })
+    let own = fields.iter().find(|field| field.name.eq_ignore_ascii_case(name));
+    own.cloned().or_else(|| Field::whole_word(name))
 }
 
 fn unsupported(key: Token) -> Option<Fault> {

@@ -5,6 +5,7 @@ pub(crate) mod counter;
 pub(crate) mod diagnose;
 pub(crate) mod doctor;
 mod error;
+mod event_files;
 mod hotplug;
 mod launch;
 pub(crate) mod layout;
@@ -18,6 +19,7 @@ mod signals;
 mod stopwatch;
 pub(crate) mod target;
 mod tour;
+pub(crate) mod vendor_events;
 pub(crate) mod watch;
 mod witness;
 

@@ -12,15 +12,17 @@ mod pmu;
 mod topology;
 pub(crate) mod uncore;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 pub(crate) use cpu::Cpu;
 pub(crate) use description::{Description, PmuDescription};
 pub(crate) use kernel::{Kernel, KernelVersion};
-pub(crate) use pmu::{Alias, Field, Pmu};
+pub(crate) use pmu::{Alias, Field, Pmu, Unfit};
 pub(crate) use topology::{Cache, Location, Topology};
 
-use crate::model::{Identity, MachineSummary};
+use crate::catalog::Catalog;
+use crate::catalog::row::Row;
+use crate::model::{Attr, Identity, MachineSummary};
 
 /// Where the facts come from: the running system, or a [`Description`] of another one.
 pub(crate) trait Source {
@@ -34,6 +36,14 @@ pub(crate) trait Source {
     fn pmu(&self, name: &str) -> Option<Pmu>;
     /// The fields in a PMU's `format` folder.
     fn fields(&self, pmu: &str) -> Vec<Field>;
+    /// One of [`Source::fields`].
+    fn field(&self, pmu: &str, name: &str) -> Option<Field> {
+        self.fields(pmu).into_iter().find(|field| field.name == name)
+    }
+    /// The text by which a system PMU says which hardware it is.
+    fn identifier(&self, _pmu: &str) -> Option<String> {
+        None
+    }
     /// The names in a PMU's `events` folder, without the `.scale`-like companions.
     fn alias_names(&self, pmu: &str) -> Vec<String>;
     fn alias(&self, pmu: &str, name: &str) -> Option<Alias>;
@@ -52,12 +62,15 @@ pub(crate) struct Machine {
     topology: OnceCell<Topology>,
     pmus: OnceCell<Vec<PmuSlot>>,
     core_pmus: OnceCell<Vec<Pmu>>,
+    catalog: OnceCell<Catalog>,
 }
 
 struct PmuSlot {
     name: String,
     pmu: OnceCell<Option<Pmu>>,
     fields: OnceCell<Vec<Field>>,
+    /// The fields that have been read one by one.
+    used_fields: RefCell<Vec<Field>>,
     alias_names: OnceCell<Vec<String>>,
 }
 
@@ -70,6 +83,7 @@ impl Machine {
             topology: OnceCell::new(),
             pmus: OnceCell::new(),
             core_pmus: OnceCell::new(),
+            catalog: OnceCell::new(),
         }
     }
 
@@ -103,6 +117,36 @@ impl Machine {
 
     pub fn fields(&self, pmu: &str) -> &[Field] {
         self.slot(pmu).map_or(&[], |slot| slot.fields.get_or_init(|| self.source.fields(pmu)))
+    }
+
+    /// Sets one field of a PMU's format in `attr`, and reads no other.
+    pub fn deposit(&self, pmu: &str, name: &str, value: u64, attr: &mut Attr) -> Result<(), Unfit> {
+        let mut used = self.slot(pmu).ok_or(Unfit::NoField)?.used_fields.borrow_mut();
+        let index = used.iter().position(|field| field.name == name).unwrap_or(used.len());
+        if index == used.len() {
+            used.extend(Field::whole_word(name).or_else(|| self.source.field(pmu, name)));
+        }
+        used.get(index).ok_or(Unfit::NoField)?.deposit(value, attr).ok_or(Unfit::TooWide)
+    }
+
+    /// See [`Source::identifier`].
+    pub fn identifier(&self, pmu: &str) -> Option<String> {
+        self.source.identifier(pmu)
+    }
+
+    /// The events that the tables have for this machine's CPUs.
+    pub fn catalog(&self) -> &Catalog {
+        let built_in = || Catalog::new(&self.cpu().identities, || self.pmu_names().collect());
+        self.catalog.get_or_init(built_in)
+    }
+
+    /// See [`Catalog::add`].
+    pub fn add_vendor_events<E>(
+        &mut self,
+        rows: impl FnMut(Option<&Identity>) -> Result<Vec<Row>, E>,
+    ) -> Result<(), E> {
+        self.catalog();
+        self.catalog.get_mut().expect("it has just been made").add(rows)
     }
 
     pub fn alias_names(&self, pmu: &str) -> &[String] {
@@ -149,6 +193,7 @@ impl Machine {
                 name,
                 pmu: OnceCell::new(),
                 fields: OnceCell::new(),
+                used_fields: RefCell::default(),
                 alias_names: OnceCell::new(),
             };
             self.source.pmu_names().into_iter().map(slot).collect()

@@ -39,7 +39,21 @@ pub(crate) struct Alias {
     pub snapshot: bool,
 }
 
+/// Why a value cannot be set.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Unfit {
+    NoField,
+    TooWide,
+}
+
 impl Field {
+    /// `config`, `config1` and so on, which every PMU has.
+    pub fn whole_word(name: &str) -> Option<Self> {
+        let words = ["config", "config1", "config2", "config3"];
+        let word = words.iter().position(|word| word.eq_ignore_ascii_case(name))?;
+        Some(Self { name: words[word].to_owned(), word: word as u8, mask: u64::MAX })
+    }
+
     /// From the file's text, such as `config:0-7,32-35`.
     pub fn parse(name: &str, bits: &str) -> Option<Self> {
         let (word, ranges) = bits.trim().split_once(':')?;

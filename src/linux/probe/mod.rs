@@ -94,6 +94,14 @@ impl Source for Host {
         pmus::fields(&self.devices().join(pmu))
     }
 
+    fn field(&self, pmu: &str, name: &str) -> Option<Field> {
+        Field::parse(name, &text(self.devices().join(format!("{pmu}/format/{name}")))?)
+    }
+
+    fn identifier(&self, pmu: &str) -> Option<String> {
+        text(self.devices().join(pmu).join("identifier"))
+    }
+
     fn alias_names(&self, pmu: &str) -> Vec<String> {
         pmus::alias_names(&self.devices().join(pmu))
     }

@@ -21,7 +21,7 @@ fn instance_order(name: &str) -> (&str, usize, &str) {
 }
 
 pub(super) fn is_core(devices: &Path, name: &str) -> bool {
-    name == "cpu" || devices.join(name).join("cpus").exists()
+    name == "cpu" || !name.starts_with("uncore_") && devices.join(name).join("cpus").exists()
 }
 
 pub(super) fn read(devices: &Path, name: &str) -> Option<Pmu> {

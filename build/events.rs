@@ -1,0 +1,98 @@
+//! Packs `data/events/` for `src/catalog/table.rs`.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use crate::row::{self, Counters, Row};
+use crate::{cpu_pattern, pack};
+
+const FILES: [&str; 4] = ["x86-core", "x86-uncore", "arm64-core", "arm64-uncore"];
+
+pub fn build(out: &Path) {
+    println!("cargo::rerun-if-changed=data/events");
+    let mut packer = pack::Packer::default();
+    let mut tables = BTreeMap::<String, Vec<u32>>::new();
+    for file in FILES {
+        for line in lines(&read(file)) {
+            let (row, names) = parse(line).unwrap_or_else(|| panic!("{file}.tsv: bad row {line}"));
+            let record = packer.row(&row);
+            for name in names.split(' ') {
+                tables.entry(name.to_owned()).or_default().push(record);
+            }
+        }
+    }
+    let (text, words) = packer.finish(tables.iter().map(|(name, rows)| (&**name, &**rows)));
+    fs::write(out.join("events.text"), text).expect("OUT_DIR is writable");
+    fs::write(out.join("events.words"), words).expect("OUT_DIR is writable");
+    fs::write(out.join("events.cpus"), cpus()).expect("OUT_DIR is writable");
+}
+
+fn read(file: &str) -> String {
+    fs::read_to_string(format!("data/events/{file}.tsv")).unwrap_or_else(|e| panic!("{file}: {e}"))
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter(|line| !line.starts_with('#'))
+}
+
+/// A row, and the names of the tables that have it.
+fn parse(line: &str) -> Option<(Row, &str)> {
+    let columns: Vec<_> = line.split('\t').collect();
+    let [name, pmu, terms, topic, counters, notes, tables] = columns[..] else { return None };
+    let mut row = Row {
+        name: name.to_owned(),
+        pmu: pmu.to_owned(),
+        terms: row::terms(terms)?,
+        topic: topic.to_owned(),
+        counters: match counters.strip_prefix("fixed") {
+            Some(number) => Some(Counters::Fixed(number.parse().ok()?)),
+            None if counters == "-" => None,
+            None => Some(Counters::general(counters)?),
+        },
+        ..Row::default()
+    };
+    for note in notes.split(' ') {
+        match note.split_once('=').unwrap_or((note, "")) {
+            ("-", _) => {}
+            ("precise", _) => row.precise = Some(true),
+            ("imprecise", _) => row.precise = Some(false),
+            ("data-address", _) => row.data_address = true,
+            ("experimental", _) => row.experimental = true,
+            ("deprecated", _) => row.deprecated = true,
+            ("successor", name) => row.successor = name.to_owned(),
+            ("errata", ids) => row.errata = ids.to_owned(),
+            ("scale", scale) => row.scale = scale.to_owned(),
+            ("unit", unit) => row.unit = unit.to_owned(),
+            ("compat", pattern) => row.compat = pattern.to_owned(),
+            _ => return None,
+        }
+    }
+    Some((row, tables))
+}
+
+/// A line for each identity that a pattern matches, so that no pattern is compiled at run time.
+fn cpus() -> String {
+    let mut out = String::from("\n");
+    for line in lines(&read("cpus")) {
+        let (pattern, table) = line.split_once('\t').expect("cpus.tsv has two columns");
+        let identities: Vec<String> = match pattern.split('-').collect::<Vec<_>>()[..] {
+            [vendor, family, _, ..] => {
+                let models = (0..=0xff).map(|model| format!("{vendor}-{family}-{model:X}"));
+                let steppings = |model| (0..=0xf).map(move |step| format!("{model}-{step:X}"));
+                let regex = cpu_pattern::whole(pattern).expect("cpus.tsv has valid patterns");
+                let all = models.flat_map(|model| steppings(model.clone()).chain([model]));
+                all.filter(|identity| regex.is_match(identity)).collect()
+            }
+            _ => {
+                let midr = row::number(pattern).expect("cpus.tsv has valid MIDRs");
+                vec![format!("{:#010x}", cpu_pattern::part(midr))]
+            }
+        };
+        for identity in identities {
+            writeln!(out, "{identity}\t{table}").expect("a String takes any text");
+        }
+    }
+    out
+}

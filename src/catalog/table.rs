@@ -1,0 +1,64 @@
+//! The built-in tables, and which CPU has which.
+
+use super::cpu_pattern;
+use super::entry::{BUILT_IN, Entry, Rows};
+use crate::model::Identity;
+
+/// Lines of an identity and a table's name. The first line for an identity holds.
+const CPUS: &str = include_str!(concat!(env!("OUT_DIR"), "/events.cpus"));
+/// The table of the PMUs that belong to a system on a chip, whatever its CPUs.
+const SYSTEM: &str = "system";
+
+/// The events of one family of CPUs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Table(u32);
+
+impl Table {
+    /// `None` also where the table depends on a stepping that `identity` lacks.
+    pub fn of(identity: &Identity) -> Option<Self> {
+        let listed = |key: &str| {
+            let (_, rest) = CPUS.split_once(&format!("\n{key}\t"))?;
+            Self::named(rest.lines().next()?)
+        };
+        match identity {
+            Identity::Arm { midr } => {
+                listed(&format!("{:#010x}", cpu_pattern::part((*midr).into())))
+            }
+            Identity::X86 { vendor, family, model, .. } => {
+                listed(&format!("{vendor}-{family}-{model:X}"))
+                    .or_else(|| listed(&identity.to_string()))
+            }
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|table| table.name() == name)
+    }
+
+    /// In the order of their names.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..BUILT_IN.table_count()).map(Self).filter(|table| table.name() != SYSTEM)
+    }
+
+    /// The name of its folder in the kernel: `ivybridge`, `amdzen4`, `neoverse-n1`.
+    pub fn name(self) -> &'static str {
+        self.rows().name()
+    }
+
+    /// The entries of this name, in any letter case: one for each family of PMUs.
+    pub fn find(self, name: &str) -> impl Iterator<Item = Entry<'static>> {
+        self.rows().find(name)
+    }
+
+    pub fn entries(self) -> impl Iterator<Item = Entry<'static>> {
+        self.rows().entries()
+    }
+
+    pub(super) fn system() -> Option<Self> {
+        (0..BUILT_IN.table_count()).map(Self).find(|table| table.name() == SYSTEM)
+    }
+
+    pub(super) fn rows(self) -> Rows<'static> {
+        BUILT_IN.table(self.0)
+    }
+}
