@@ -195,6 +195,10 @@ pub(super) fn is_of_family(pmu: &str, family: &str) -> bool {
     }
     // `cbox_0` names one instance, and is no prefix of another's number.
     let numbered = family.rsplit_once('_').is_some_and(|(_, last)| last.parse::<u32>().is_ok());
+    // A PMU without a number, as on a built-in machine, stands for every instance.
+    if numbered && family.rsplit_once('_').is_some_and(|(stem, _)| stem == pmu) {
+        return true;
+    }
     pmu.strip_prefix(family).is_some_and(|suffix| {
         suffix.is_empty() || (!numbered || suffix.starts_with('_')) && is_instance_suffix(suffix)
     })

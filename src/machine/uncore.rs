@@ -80,6 +80,8 @@ mod tests {
     use std::collections::HashSet;
 
     use super::*;
+    use crate::event::{entries_on, resolve};
+    use crate::machine::{Machine, fixtures};
 
     fn pmu(table: &str, name: &str) -> PmuDescription {
         pmus(table).into_iter().find(|described| described.pmu.name == name).expect(name)
@@ -161,5 +163,21 @@ mod tests {
             }
             assert!(!names.is_empty(), "{row}");
         }
+    }
+
+    #[test]
+    fn an_event_of_one_instance_is_on_its_family() {
+        let machine = Machine::new(fixtures::describe("GenuineIntel-6-97", pmus("alderlake")));
+        let (_, attr) = entries_on("uncore_imc_free_running", &machine)
+            .find(|(entry, _)| entry.name() == "unc_mc1_rdcas_count_freerun")
+            .unwrap();
+        assert_eq!(attr.config, 0x20ff);
+    }
+
+    #[test]
+    fn only_the_links_of_haswell_ep_have_a_ninth_event_bit() {
+        let machine = Machine::new(fixtures::describe("GenuineIntel-6-3F", pmus("haswellx")));
+        assert!(resolve("uncore_imc/event=0x04/,uncore_qpi/event=0x104/", &machine).is_ok());
+        assert!(resolve("uncore_imc/event=0x104/", &machine).is_err());
     }
 }
