@@ -149,14 +149,18 @@ impl<'a> Entry<'a> {
         self.text(fact::TEXT)
     }
 
-    /// Whether the PMU of this sysfs name is of the entry's family, and has an `identifier` that
-    /// the entry asks for (`perf_pmu__match_wildcard_uncore` in perf's `util/pmu.c`).
+    /// Whether the PMU of this sysfs name is one of [`Entry::pmu`]'s instances.
+    pub fn is_of_family(self, pmu: &str) -> bool {
+        is_of_family(pmu, self.pmu())
+    }
+
+    /// Whether the PMU is of the entry's family, and has the `identifier` that the entry asks for.
     pub fn is_for(self, pmu: &str, identifier: impl FnOnce() -> Option<String>) -> bool {
         let compatible = |pattern| {
             let regex = cpu_pattern::whole(pattern);
             identifier().zip(regex).is_some_and(|(identifier, regex)| regex.is_match(&identifier))
         };
-        is_of_family(pmu, self.pmu()) && self.text(fact::COMPAT).is_none_or(compatible)
+        self.is_of_family(pmu) && self.text(fact::COMPAT).is_none_or(compatible)
     }
 
     pub fn origin(self) -> Origin {
@@ -183,7 +187,8 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// A family such as `hisi_sccl,ddrc` has a number after each part, as in `hisi_sccl1_ddrc0`.
+/// A family such as `hisi_sccl,ddrc` has a number after each part, as in `hisi_sccl1_ddrc0`
+/// (`perf_pmu__match_wildcard_uncore` in perf's `util/pmu.c`).
 pub(super) fn is_of_family(pmu: &str, family: &str) -> bool {
     let [pmu, family] = [pmu, family].map(|name| name.strip_prefix("uncore_").unwrap_or(name));
     if family.contains(',') {

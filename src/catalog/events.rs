@@ -62,6 +62,12 @@ impl Catalog {
             rows.reverse();
             rows.sort_by(|a, b| (&a.name, &a.pmu).cmp(&(&b.name, &b.pmu)));
             rows.dedup_by(|a, b| (&a.name, &a.pmu) == (&b.name, &b.pmu));
+            // intel/perfmon has one file for all topics.
+            for row in &mut rows {
+                if let Some(entry) = design.table.and_then(|table| table.find(&row.name).next()) {
+                    entry.topic().clone_into(&mut row.topic);
+                }
+            }
             let mut packer = Packer::default();
             let records: Vec<_> = rows.iter().map(|row| packer.row(row)).collect();
             design.added = Some(packer.finish([("", &records[..])].into_iter()));

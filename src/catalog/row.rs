@@ -55,7 +55,10 @@ pub(crate) fn number(text: &str) -> Option<u64> {
 pub(crate) fn terms(text: &str) -> Option<Vec<(String, u64)>> {
     let term = |term: &str| {
         let (key, value) = term.split_once('=')?;
-        Some((key.trim().to_owned(), number(value)?))
+        let key = key.trim();
+        let is_field =
+            !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        is_field.then_some((key.to_owned(), number(value)?))
     };
     text.split(',').map(term).collect()
 }

@@ -73,6 +73,9 @@ pub(super) fn tool_names() -> impl Iterator<Item = String> {
 
 /// `cache[-operation][-result]`, where loads and accesses are the defaults.
 fn cache_parts(name: &str) -> Option<(usize, usize, usize)> {
+    if is_dotted(name) {
+        return None;
+    }
     let (cache, rest) = strip_part(CACHES, name)?;
     let optional = |table, text| {
         str::strip_prefix(text, '-').and_then(|text| strip_part(table, text)).unwrap_or((0, text))
@@ -87,6 +90,11 @@ fn strip_part<'a>(table: &'static str, text: &'a str) -> Option<(usize, &'a str)
         let rest = strip_prefix(text, spelling)?;
         (rest.is_empty() || rest.starts_with('-')).then_some((id, rest))
     })
+}
+
+/// Most vendors' names have a dot and none of ours does, which spares them the search.
+fn is_dotted(name: &str) -> bool {
+    name.contains('.')
 }
 
 fn has_operation(cache: usize, operation: usize) -> bool {
@@ -104,6 +112,9 @@ fn cache_names(cache: usize) -> impl Iterator<Item = String> {
 }
 
 fn find(table: &'static str, name: &str) -> Option<usize> {
+    if is_dotted(name) {
+        return None;
+    }
     spellings(table).find(|(_, spelling)| spelling.eq_ignore_ascii_case(name)).map(|(id, _)| id)
 }
 

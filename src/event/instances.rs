@@ -87,7 +87,7 @@ impl<'m> Instance<'m> {
     /// The tables' event of this name on this PMU.
     pub fn entry(&self, name: &str) -> Option<Entry<'m>> {
         let Some(machine) = self.machine else {
-            return self.absent_from?.catalog().find(name).find(|entry| entry.is_core());
+            return self.absent_from?.catalog().find(name).find(|entry| entry.pmu() == "cpu");
         };
         let catalog = machine.catalog();
         match self.kind {
@@ -96,6 +96,11 @@ impl<'m> Instance<'m> {
                 !entry.is_core() && entry.is_for(self.name, || machine.identifier(self.name))
             }),
         }
+    }
+
+    /// What the PMUs whose counts of the event `name` add up have in common.
+    pub fn family_for(&self, name: &str) -> &'m str {
+        self.entry(name).map_or(family(self.name), Entry::pmu)
     }
 
     /// Which of the machine's designs of CPU this core PMU counts on. With one PMU for each,

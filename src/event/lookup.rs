@@ -65,6 +65,12 @@ impl Lookup<'_> {
             if !pmus.is_empty() {
                 return Ok((vec![terms::encode(self.spec.text.text, &pmus, self.terms)?], 0));
             }
+            let (spelling, machine) = (self.spec.text.text, self.machine);
+            let absent =
+                |term: &Term| super::tabled::without_pmu(term.key, Some(name), spelling, machine);
+            if let Some(event) = self.terms.iter().find_map(absent) {
+                return Ok((vec![event], 0));
+            }
         }
         match suffix {
             Some(config) if syntax::number(name.text).is_some() => {
@@ -136,15 +142,17 @@ impl Lookup<'_> {
         }
         let mut owners: Vec<_> = self.all_pmus().collect();
         owners.retain(|pmu| pmu.event(name.text).is_some());
-        owners.sort_by_key(|pmu| instances::family(pmu.name));
-        let families: Vec<_> = owners
-            .chunk_by(|a, b| instances::family(a.name) == instances::family(b.name))
-            .collect();
+        if owners.is_empty() {
+            return Ok(super::tabled::without_pmu(name, None, spelling, machine).map(|e| vec![e]));
+        }
+        owners.sort_by_key(|pmu| pmu.family_for(name.text));
+        let families: Vec<_> =
+            owners.chunk_by(|a, b| a.family_for(name.text) == b.family_for(name.text)).collect();
         let event = |pmus: &&[Instance]| match families.len() {
             1 => self.on(pmus, spelling, name),
             _ => self.on(pmus, &format!("{}/{name}/", instances::family(pmus[0].name)), name),
         };
-        (!families.is_empty()).then(|| families.iter().map(event).collect()).transpose()
+        families.iter().map(event).collect::<Result<_, _>>().map(Some)
     }
 
     /// `TYPE:CONFIG`, the first two fields of `perf_event_attr`.

@@ -86,3 +86,21 @@ fn set<'e>(entry: Entry<'e>, pmu: &Instance, attr: &mut Attr) -> Result<(), (&'e
         pmu.deposit(field, value, attr).map_err(|unfit| (field, value, unfit))
     })
 }
+
+/// A name in the CPU's table whose PMU the machine lacks, so that it is missing and not a typo.
+/// `pmu` is the PMU that the user wrote, if any.
+pub(super) fn without_pmu(
+    name: Token,
+    pmu: Option<Token>,
+    spelling: &str,
+    machine: &Machine,
+) -> Option<Event> {
+    let written =
+        |entry: &Entry| pmu.is_none_or(|pmu| entry.is_of_family(&pmu.text.to_ascii_lowercase()));
+    let absent = |entry: &Entry| match entry.pmu() {
+        "cpu" => false,
+        _ => machine.pmu_names().all(|pmu| !entry.is_of_family(pmu)),
+    };
+    let entry = machine.catalog().find(name.text).filter(written).find(absent)?;
+    Some(named_by(entry, Event::new(spelling, EventKind::NoPmu(entry.pmu().to_owned()))))
+}

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::catalog::json::{self, Object, Standard};
 use crate::catalog::row::Row;
 
-/// The largest file of either source has about 10 MiB.
+/// Far more than any of the kernel's files has.
 const MAX_FILE_MIB: u64 = 64;
 pub(crate) const MAPFILE: &str = "mapfile.csv";
 

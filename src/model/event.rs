@@ -62,6 +62,8 @@ pub(crate) enum EventKind {
     Tool(Tool),
     /// A tracepoint whose id cannot be looked up, and why.
     NoTracefs(String),
+    /// An event of this CPU, and the family of PMUs that would count it if the machine had one.
+    NoPmu(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

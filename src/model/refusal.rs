@@ -11,6 +11,8 @@ pub(crate) struct Refusal {
 pub(crate) enum Cause {
     /// Not even `cycles` exists.
     NoPmu,
+    /// The kernel shows no PMU of this family.
+    NoSuchPmu(String),
     /// The core PMU works, but has no such generic event.
     NotOnThisCpu,
     Denied(Denial),

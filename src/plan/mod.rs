@@ -207,6 +207,10 @@ impl Plan {
             let refusal = Refusal { error: why.clone(), cause: Cause::NoTracefs(why.clone()) };
             return vec![("tracepoint".to_owned(), refusal)];
         }
+        if let EventKind::NoPmu(pmu) = &self.events[row].kind {
+            let error = format!("there is no `{pmu}` PMU");
+            return vec![(pmu.clone(), Refusal { error, cause: Cause::NoSuchPmu(pmu.clone()) })];
+        }
         let of_row = self.refusals.iter().filter(|(member, _)| member.row == row);
         of_row
             .map(|(member, refusal)| (self.encoding(*member).pmu.clone(), refusal.clone()))

@@ -15,6 +15,11 @@ pub(crate) fn finding(refusal: &Refusal, machine: &Machine) -> Finding {
             unsupported("the kernel maps this generic name to no event of this CPU")
                 .advice("count one of the CPU's own events instead")
         }
+        Cause::NoSuchPmu(_) if machine.core_pmus().is_empty() => no_pmu(machine),
+        Cause::NoSuchPmu(pmu) => unsupported(&format!("the kernel shows no `{pmu}` PMU")).advice(
+            "a virtual machine seldom has one; elsewhere, check that this chip has the unit and \
+             that its driver (such as `intel_uncore` or `amd_uncore`) is loaded",
+        ),
         Cause::NoModeFilter => unsupported("this PMU cannot filter by mode as the event asks")
             .advice("drop the event's modifiers, and `--all-user` or `--all-kernel`"),
         Cause::Precise => unsupported("the kernel allows precise events only for sampling")
@@ -55,6 +60,7 @@ pub(crate) fn finding(refusal: &Refusal, machine: &Machine) -> Finding {
 pub(crate) fn remark(refusal: &Refusal) -> &'static str {
     match refusal.cause {
         Cause::NoPmu => "no hardware counters",
+        Cause::NoSuchPmu(_) => "no such PMU here",
         Cause::NotOnThisCpu => "not on this CPU",
         Cause::Denied(_) => "not permitted",
         Cause::NoCpu => "not on these CPUs",

@@ -35,6 +35,9 @@ pub(crate) struct EventArgs {
     /// What to count, as in `cycles:u,{branches,branch-misses}`; repeatable
     #[arg(short, long, value_name = "EVENTS")]
     pub event: Vec<String>,
+    /// Take more event names from a vendor's JSON file or folder; repeatable
+    #[arg(long, value_name = "PATH")]
+    pub events_json: Vec<PathBuf>,
     /// Add cache events; twice for the TLBs, three times for prefetches
     #[arg(short, long, action = ArgAction::Count)]
     pub detailed: u8,

@@ -25,9 +25,10 @@ use crate::model::{Report, StatBody};
 use crate::plan::Plan;
 
 pub(super) fn run(args: &StatArgs, matches: &ArgMatches) -> u8 {
-    let machine = probe::host();
-    let prepared =
-        job::job(args).and_then(|job| Ok((Reporter::new(args, &job.target, &machine)?, job)));
+    let mut machine = probe::host();
+    let prepared = super::vendor::load(&args.events.events_json, &mut machine)
+        .and_then(|()| job::job(args))
+        .and_then(|job| Ok((Reporter::new(args, &job.target, &machine)?, job)));
     match prepared {
         Ok((mut reporter, job)) => {
             let outcome = count(args, matches, job, &mut reporter, &machine);

@@ -2,6 +2,7 @@
 
 mod encodings;
 mod rejections;
+mod tabled;
 
 use super::resolve;
 use crate::machine::{Machine, fixtures};
