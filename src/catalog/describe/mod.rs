@@ -34,14 +34,24 @@ pub(crate) fn describe(name: &str, table: Option<&str>) -> Described {
     let mut subjects = Vec::new();
     let mut conditions = Vec::new();
     let mut details = Vec::new();
-    for mask in masks {
-        if let Some(wording) = own.and_then(|scope| Index::get().find(scope, mask, table)) {
-            details.extend(wording.detail);
-            let list = if wording.stands_alone() { &mut subjects } else { &mut conditions };
-            list.push(wording.text);
-        } else {
-            is_written = false;
-            conditions.extend(compose::conditions(mask, own, table));
+    let find = |mask| own.and_then(|scope| Index::get().find(scope, mask, table));
+    for field in masks {
+        // Dots narrow one mask down, where libpfm4's colons add masks together.
+        let is_whole = field.contains('.') && find(field).is_some();
+        let mut has_subject = false;
+        for mask in field.split(|c| c == '.' && !is_whole) {
+            match find(mask).filter(|wording| !(has_subject && wording.stands_alone())) {
+                Some(wording) => {
+                    has_subject |= wording.stands_alone();
+                    details.extend(wording.detail.filter(|detail| !details.contains(detail)));
+                    let list = if wording.stands_alone() { &mut subjects } else { &mut conditions };
+                    list.push(wording.text);
+                }
+                None => {
+                    is_written = false;
+                    conditions.extend(compose::conditions(mask, own, table));
+                }
+            }
         }
     }
     details.extend(written.as_ref().and_then(|stem| stem.detail));
@@ -62,8 +72,7 @@ fn split_name(name: &str) -> (&str, impl Iterator<Item = &str>) {
     let (dotted, fields) = name.split_once(':').unwrap_or((name, ""));
     let (stem, masks) = dotted.split_once('.').unwrap_or((dotted, ""));
     let fields = fields.split(':').filter(|field| !is_modifier(field));
-    let masks = masks.split('.').chain(fields.flat_map(|field| field.split('.')));
-    (stem, masks.filter(|mask| !mask.is_empty()))
+    (stem, [masks].into_iter().chain(fields).filter(|mask| !mask.is_empty()))
 }
 
 fn is_modifier(field: &str) -> bool {
