@@ -18,9 +18,9 @@ pub(super) fn subject(stem: &str, table: Option<&str>) -> String {
         }
     }
     match frame {
-        Some((frame, _)) if !words.is_empty() => frame.replace("{}", &words.join(" ")),
-        Some((_, text)) => format!("Events concerning {text}"),
-        None => format!("Events concerning {}", words.join(" ")),
+        Some((frame, _)) if !words.is_empty() => frame.replace("{}", &words.join(", ")),
+        Some((_, text)) => format!("Events that involve: {text}"),
+        None => format!("Events that involve: {}", words.join(", ")),
     }
 }
 
@@ -60,14 +60,18 @@ fn terms(name: &str, own: Option<Scope>, table: Option<&str>) -> Vec<Term> {
     let mut terms = Vec::new();
     let mut rest = name.trim_matches('_');
     while !rest.is_empty() {
-        let ends = rest.match_indices('_').map(|(at, _)| at).chain([rest.len()]);
-        let ends: Vec<usize> = ends.take(LONGEST_TERM).collect();
-        let longest = ends.iter().rev().find_map(|&end| Some((known(&rest[..end])?, end)));
-        let (term, end) = longest.unwrap_or_else(|| {
-            (Term { text: rest[..ends[0]].to_ascii_uppercase().into(), frame: None }, ends[0])
+        let end = rest.match_indices('_').nth(LONGEST_TERM - 1).map_or(rest.len(), |(at, _)| at);
+        let mut candidate = &rest[..end];
+        terms.push(loop {
+            if let Some(term) = known(candidate) {
+                break term;
+            }
+            match candidate.rsplit_once('_') {
+                Some((shorter, _)) => candidate = shorter,
+                None => break Term { text: candidate.to_ascii_uppercase().into(), frame: None },
+            }
         });
-        terms.push(term);
-        rest = rest[end..].trim_start_matches('_');
+        rest = rest[candidate.len()..].trim_start_matches('_');
     }
     terms
 }

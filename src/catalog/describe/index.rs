@@ -1,8 +1,9 @@
 //! The text of `data/descriptions/`, indexed on first use. `data/README.md` gives its format.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
 
 pub(super) const EVENTS: [&str; 6] = [
     include_str!("../../../data/descriptions/generic.txt"),
@@ -73,7 +74,7 @@ impl Wording {
 #[derive(Default)]
 pub(super) struct Index {
     lines: Vec<Line>,
-    keys: HashMap<(Scope, &'static str), Vec<u32>>,
+    keys: FxHashMap<(Scope, &'static str), Vec<u32>>,
 }
 
 impl Index {
@@ -142,7 +143,7 @@ impl Index {
 /// Cache levels (`l2`) and digits inside a part (`p2p`) are words, not numbers.
 fn pattern_of(name: &str) -> Option<(String, Vec<&str>)> {
     let is_digit = |c: char| c.is_ascii_digit();
-    name.find(is_digit)?;
+    name.bytes().find(u8::is_ascii_digit)?;
     let mut pattern = String::with_capacity(name.len());
     let mut numbers = Vec::new();
     for part in name.split('_') {

@@ -99,7 +99,7 @@ fn find_stem<'a>(
     }
 }
 
-/// `Unit: subject, plus subject (condition, condition).`
+/// `Unit: subject, plus subject (condition; condition).`
 fn sentence(unit: Option<&str>, subjects: &[Cow<str>], conditions: &[Cow<str>]) -> String {
     let mut text = String::with_capacity(192);
     if let Some(unit) = unit {
@@ -117,7 +117,9 @@ fn sentence(unit: Option<&str>, subjects: &[Cow<str>], conditions: &[Cow<str>]) 
         }
     }
     for (position, condition) in conditions.iter().enumerate() {
-        text.extend([if position == 0 { " (" } else { ", " }, condition]);
+        if !conditions[..position].contains(condition) {
+            text.extend([if position == 0 { " (" } else { "; " }, condition]);
+        }
     }
     text.push_str(if conditions.is_empty() { "." } else { ")." });
     text
