@@ -2,6 +2,7 @@
 
 mod doctor;
 mod failure;
+mod machine;
 mod sink;
 mod stat;
 mod usage;

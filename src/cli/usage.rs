@@ -14,10 +14,7 @@ pub(super) fn explain(error: &clap::Error, args: &[&OsStr]) -> u8 {
     let command = args.first().map(|arg| arg.to_string_lossy()).unwrap_or_default();
     let lacking = match error.get(ContextKind::InvalidArg) {
         Some(ContextValue::String(flag)) if error.kind() == ErrorKind::UnknownArgument => {
-            (command == "stat" && is_perf_only(flag)).then(|| {
-                Failure::bad_input(format!("truecount does not have perf's `{flag}`"))
-                    .help("`truecount stat --help` lists the flags that it has")
-            })
+            why_lacking(&command, flag)
         }
         _ => None,
     };
@@ -38,4 +35,17 @@ pub(super) fn explain(error: &clap::Error, args: &[&OsStr]) -> u8 {
         let _ = error.print();
     }
     if error.use_stderr() { BAD_INPUT } else { 0 }
+}
+
+/// The reason that a command has no such flag, where there is more to say than clap does.
+fn why_lacking(command: &str, flag: &str) -> Option<Failure> {
+    if matches!(command, "stat" | "doctor") && super::machine::FLAGS.contains(&flag) {
+        let message = format!("`{command}` measures this machine, so it does not take `{flag}`");
+        let help = "`list`, `explain` and `encode` answer for other machines";
+        return Some(Failure::bad_input(message).help(help));
+    }
+    (command == "stat" && is_perf_only(flag)).then(|| {
+        Failure::bad_input(format!("truecount does not have perf's `{flag}`"))
+            .help("`truecount stat --help` lists the flags that it has")
+    })
 }

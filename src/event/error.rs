@@ -45,7 +45,7 @@ impl Fault {
 }
 
 /// Up to three names that tie for the fewest edits, at most one edit for three characters.
-pub(super) fn nearest(word: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+pub(crate) fn nearest(word: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
     let word = word.to_ascii_lowercase();
     let mut near: Vec<_> = names
         .into_iter()

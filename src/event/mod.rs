@@ -17,7 +17,7 @@ mod terms;
 mod tests;
 mod tracepoint;
 
-pub(crate) use error::EventError;
+pub(crate) use error::{EventError, nearest};
 pub(crate) use tabled::entries_on;
 
 use crate::machine::Machine;

@@ -8,6 +8,8 @@ use crate::machine::Description;
 
 const FORMAT: &str = "truecount-machine";
 const VERSION: u64 = 1;
+/// Several times what a machine with 8,192 CPUs needs.
+pub(crate) const MAX_BYTES: usize = 32 << 20;
 
 pub(crate) fn to_bytes(description: &Description) -> Vec<u8> {
     #[derive(Serialize)]
@@ -24,20 +26,23 @@ pub(crate) fn to_bytes(description: &Description) -> Vec<u8> {
     bytes
 }
 
-#[cfg(test)]
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum BadMachineFile {
     #[error("this is not a machine file; `truecount doctor --save FILE` writes one")]
     OtherKind,
+    #[error("this is over {} MiB, too large for a machine file", MAX_BYTES >> 20)]
+    TooLarge,
     #[error("this machine file has version {0}, and needs a newer truecount")]
     Newer(u64),
     #[error("this machine file is damaged: {0}")]
     Damaged(String),
 }
 
-#[cfg(test)]
 pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Description, BadMachineFile> {
     let damaged = |error: serde_json::Error| BadMachineFile::Damaged(error.to_string());
+    if bytes.len() > MAX_BYTES {
+        return Err(BadMachineFile::TooLarge);
+    }
     let names_itself = bytes.windows(FORMAT.len()).any(|window| window == FORMAT.as_bytes());
     if !names_itself {
         return Err(BadMachineFile::OtherKind);

@@ -3,20 +3,30 @@
 //! Facts come from a [`Source`] on first use and are then remembered, so a command pays only for
 //! what it asks about. A fact that cannot be read is unknown, never `false`.
 
+mod constraint;
+mod core_facts;
 mod cpu;
 mod description;
 #[cfg(test)]
 pub(crate) mod fixtures;
 mod kernel;
+mod models;
 mod pmu;
+mod sections;
+mod sysfs;
+#[cfg(test)]
+mod tests;
 mod topology;
 pub(crate) mod uncore;
 
 use std::cell::{OnceCell, RefCell};
 
+pub(crate) use constraint::{Constraint, ExtraRegister};
+pub(crate) use core_facts::{Core, Native, Style};
 pub(crate) use cpu::Cpu;
 pub(crate) use description::{Description, PmuDescription};
 pub(crate) use kernel::{Kernel, KernelVersion};
+pub(crate) use models::{BadModel, Model};
 pub(crate) use pmu::{Alias, Field, Pmu, Unfit};
 pub(crate) use topology::{Cache, Location, Topology};
 
@@ -72,6 +82,7 @@ struct PmuSlot {
     /// The fields that have been read one by one.
     used_fields: RefCell<Vec<Field>>,
     alias_names: OnceCell<Vec<String>>,
+    core: OnceCell<Option<Core>>,
 }
 
 impl Machine {
@@ -85,6 +96,23 @@ impl Machine {
             core_pmus: OnceCell::new(),
             catalog: OnceCell::new(),
         }
+    }
+
+    /// The same CPU and PMUs under other kernel settings.
+    pub fn with_kernel(self, kernel: Kernel) -> Self {
+        // The cores' counters depend on SMT, so they are looked up again.
+        Self { kernel: kernel.into(), pmus: OnceCell::new(), ..self }
+    }
+
+    /// The built-in model of the first CPU, if we know it.
+    pub fn model(&self) -> Option<Model> {
+        self.cpu().identities.first().map(Model::of).filter(Model::is_known)
+    }
+
+    /// The core type behind a core PMU. A CPU that we do not know gets its vendor's plain one.
+    pub fn core(&self, pmu: &str) -> Option<&Core> {
+        let load = || Some(self.model_behind(pmu)?.core(pmu, self.kernel().smt));
+        self.slot(pmu)?.core.get_or_init(load).as_ref()
     }
 
     pub fn cpu(&self) -> &Cpu {
@@ -187,6 +215,21 @@ impl Machine {
         }
     }
 
+    fn model_behind(&self, pmu: &str) -> Option<Model> {
+        let pmus = self.core_pmus();
+        let first_cpu = |pmu: &Pmu| pmu.cpus.as_ref().and_then(|cpus| cpus.iter().next());
+        let own = first_cpu(pmus.iter().find(|core| core.name == pmu)?);
+        let mut models: Vec<_> = self.cpu().identities.iter().map(Model::of).collect();
+        // Identities come in the order of their first CPUs. They pair off with the PMUs only if
+        // there are as many, or if all are revisions of one core.
+        if models.len() == pmus.len() {
+            let rank = pmus.iter().filter(|other| first_cpu(other) < own).count();
+            return Some(models.swap_remove(rank));
+        }
+        models.dedup_by_key(|model| model.name());
+        models.pop().filter(|_| models.is_empty())
+    }
+
     fn slots(&self) -> &[PmuSlot] {
         self.pmus.get_or_init(|| {
             let slot = |name| PmuSlot {
@@ -195,6 +238,7 @@ impl Machine {
                 fields: OnceCell::new(),
                 used_fields: RefCell::default(),
                 alias_names: OnceCell::new(),
+                core: OnceCell::new(),
             };
             self.source.pmu_names().into_iter().map(slot).collect()
         })

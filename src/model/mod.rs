@@ -24,7 +24,7 @@ pub(crate) use doctor_report::{
 };
 pub(crate) use event::{Encoding, Event, EventKind, Group, Origin, PmuKind, Tables, Tool};
 pub(crate) use finding::{Finding, FindingId, Severity};
-pub(crate) use identity::Identity;
+pub(crate) use identity::{BadIdentity, Identity};
 pub(crate) use number::Number;
 pub(crate) use place::{Place, Scope, Split};
 pub(crate) use readings::{Count, Incident, Reading, Readings, Reason, Row, Subject, Times};

@@ -1,0 +1,109 @@
+//! The options that say which machine a question is about, for the commands that do not measure.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+
+use super::Failure;
+use crate::event;
+use crate::formats::machine_file;
+use crate::linux::probe;
+use crate::machine::{BadModel, Description, Kernel, KernelVersion, Machine, Model};
+
+/// The options that describe some other machine, which a command that measures refuses.
+pub(super) const FLAGS: [&str; 5] = ["--model", "--machine", "--smt", "--nmi-watchdog", "--kernel"];
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Which machine (this one by default)", about = None, long_about = None)]
+pub(crate) struct MachineArgs {
+    /// A built-in machine: a name (ivybridge, zen4, neoverse-n1), GenuineIntel-6-3A or an Arm MIDR
+    #[arg(long, value_name = "ID", conflicts_with = "machine")]
+    model: Option<String>,
+    /// The machine that `doctor --save FILE` described
+    #[arg(long, value_name = "FILE")]
+    machine: Option<PathBuf>,
+    /// Whether SMT is on; off means off in firmware
+    #[arg(long, value_enum)]
+    smt: Option<Switch>,
+    /// Whether the NMI watchdog holds a counter
+    #[arg(long, value_enum)]
+    nmi_watchdog: Option<Switch>,
+    /// The version of Linux, such as 5.15
+    #[arg(long, value_name = "VERSION", value_parser = release)]
+    kernel: Option<String>,
+    /// Also read events from a vendor's JSON file, or a folder of them
+    #[arg(long, value_name = "PATH")]
+    events_json: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Switch {
+    On,
+    Off,
+}
+
+impl MachineArgs {
+    /// Whether the CPU and its PMUs are those that we run on, whatever settings were amended.
+    pub fn is_host(&self) -> bool {
+        self.model.is_none() && self.machine.is_none()
+    }
+
+    pub fn machine(&self) -> Result<Machine, Failure> {
+        let mut machine = match (&self.model, &self.machine) {
+            (Some(text), _) => {
+                let model = find(text)?;
+                model.machine_with(self.amend(model.kernel()))
+            }
+            (None, Some(path)) => self.amended(Machine::new(read(path)?)),
+            (None, None) => self.amended(probe::host()),
+        };
+        super::vendor::load(&self.events_json, &mut machine)?;
+        Ok(machine)
+    }
+
+    fn amended(&self, machine: Machine) -> Machine {
+        let kernel = self.amend(machine.kernel().clone());
+        machine.with_kernel(kernel)
+    }
+
+    fn amend(&self, kernel: Kernel) -> Kernel {
+        let is_on = |switch| switch == Switch::On;
+        Kernel {
+            release: self.kernel.clone().or(kernel.release),
+            smt: self.smt.map(is_on).or(kernel.smt),
+            nmi_watchdog: self.nmi_watchdog.map(is_on).or(kernel.nmi_watchdog),
+            paranoid: kernel.paranoid,
+        }
+    }
+}
+
+fn release(text: &str) -> Result<String, &'static str> {
+    let is_release = KernelVersion::from_release(text).is_some();
+    is_release.then(|| text.trim().to_owned()).ok_or("expected a version such as 3.16 or 6.12.9")
+}
+
+fn find(text: &str) -> Result<Model, Failure> {
+    const LIST: &str = "`truecount list --models` shows the built-in machines";
+    Model::find(text).map_err(|error| {
+        let names = Model::all().flat_map(|model| model.aliases().chain([model.name()]));
+        let help = match (&error, &event::nearest(text, names)[..]) {
+            (BadModel::Identity(_), _) => "the family is decimal, the rest hexadecimal".to_owned(),
+            (BadModel::Name(_), []) => LIST.to_owned(),
+            (BadModel::Name(_), near) => format!("did you mean `{}`? {LIST}", near.join("` or `")),
+        };
+        Failure::bad_input(error).help(help)
+    })
+}
+
+fn read(path: &Path) -> Result<Description, Failure> {
+    let failure = |error: &dyn std::fmt::Display| {
+        Failure::bad_input(format_args!("cannot read {}: {error}", path.display()))
+    };
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(machine_file::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| failure(&error))?;
+    machine_file::from_bytes(&bytes).map_err(|error| failure(&error))
+}
