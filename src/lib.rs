@@ -5,6 +5,7 @@
     expect(dead_code, unused_imports, reason = "much of the crate serves only the program")
 )]
 
+mod api;
 mod catalog;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -20,3 +21,5 @@ mod plan;
 mod render;
 mod tally;
 mod trust;
+
+pub use api::{Encoding, Error, ErrorKind, Machine};

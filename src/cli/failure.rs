@@ -53,6 +53,14 @@ impl Failure {
         Self { help: Some(help.to_string()), ..self }
     }
 
+    /// The message and the help together.
+    pub fn sentence(&self) -> String {
+        match &self.help {
+            Some(help) => format!("{}; {help}", self.message),
+            None => self.message.clone(),
+        }
+    }
+
     /// Tells a person, on stderr. If that fails too there is nobody left to tell.
     pub fn print(&self) {
         if self.status != UNREAD {
@@ -66,10 +74,7 @@ impl Failure {
         struct Nothing {}
 
         let mut report = Report::new(command, Nothing {}, Vec::new());
-        report.error = Some(match &self.help {
-            Some(help) => format!("{}; {help}", self.message),
-            None => self.message.clone(),
-        });
+        report.error = Some(self.sentence());
         render::json::write(out, &report, render::json::Layout::Pretty)
     }
 

@@ -50,6 +50,10 @@ impl MachineArgs {
         self.model.is_none() && self.machine.is_none()
     }
 
+    pub fn is_model(&self) -> bool {
+        self.model.is_some()
+    }
+
     pub fn machine(&self) -> Result<Machine, Failure> {
         let mut machine = match (&self.model, &self.machine) {
             (Some(text), _) => {

@@ -1,6 +1,7 @@
 //! The command line: each command parses, calls and prints. Not part of the stable API.
 
 mod doctor;
+mod encode;
 mod failure;
 mod machine;
 mod sink;
@@ -35,6 +36,8 @@ enum Command {
     Stat(Box<stat::StatArgs>),
     /// Say what this machine can count, why not the rest, and how to fix each gap
     Doctor(doctor::Args),
+    /// Show the attr that the kernel is given for each event, and its other spellings
+    Encode(encode::Args),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -57,6 +60,7 @@ pub fn main(args: &[&OsStr]) -> u8 {
     match cli.command {
         Command::Stat(args) => stat::run(&args, matches),
         Command::Doctor(args) => doctor::run(&args),
+        Command::Encode(args) => encode::run(&args),
     }
 }
 

@@ -99,6 +99,17 @@ pub(crate) enum PmuKind {
     Other,
 }
 
+impl EventKind {
+    /// Why a valid name has no encoding on this machine.
+    pub fn obstacle(&self) -> Option<String> {
+        match self {
+            Self::Counter(_) | Self::Tool(_) => None,
+            Self::NoTracefs(why) => Some(why.clone()),
+            Self::NoPmu(pmu) => Some(format!("the machine has no `{pmu}` PMU")),
+        }
+    }
+}
+
 impl Event {
     pub fn new(name: impl Into<String>, kind: EventKind) -> Self {
         Self {

@@ -4,6 +4,7 @@ mod attr;
 mod cpu_set;
 mod description;
 mod doctor_report;
+mod encode_report;
 mod event;
 mod finding;
 mod identity;
@@ -22,6 +23,7 @@ pub(crate) use description::DescriptionSource;
 pub(crate) use doctor_report::{
     Available, Capacity, Check, CoreTrials, DoctorBody, Trial, TrialOutcome, Trials,
 };
+pub(crate) use encode_report::{AttrRow, Bits, EncodeBody, EncodeRow, Encoded, FieldValue};
 pub(crate) use event::{Encoding, Event, EventKind, Group, Origin, PmuKind, Tables, Tool};
 pub(crate) use finding::{Finding, FindingId, Severity};
 pub(crate) use identity::{BadIdentity, Identity};

@@ -4,6 +4,7 @@
 //! The other formats have none.
 
 pub(crate) mod doctor;
+pub(crate) mod encode;
 pub(crate) mod findings;
 pub(crate) mod json;
 pub(crate) mod number;

@@ -1,0 +1,71 @@
+//! The commands that measure nothing, run as a user would run them.
+//!
+//! Tests that read the folder of cases in `TRUECOUNT_CASES` are ignored without it.
+
+mod encode;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use libtest_mimic::{Arguments, Trial};
+use serde_json::Value;
+
+fn main() {
+    let mut trials = Vec::new();
+    trials.extend(encode::trials());
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+/// A trial for each of these functions, which fail by panicking.
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        vec![$(crate::trial(concat!(module_path!(), "::", stringify!($test)), $test)),*]
+    };
+}
+use trials;
+
+fn trial(name: &str, test: fn()) -> Trial {
+    Trial::test(name.trim_start_matches("cli::"), move || {
+        test();
+        Ok(())
+    })
+}
+
+/// The folder of cases, if there is one.
+fn cases() -> Option<PathBuf> {
+    let folder = std::env::var_os("TRUECOUNT_CASES").unwrap_or_else(|| "../shared/cases".into());
+    Some(PathBuf::from(folder)).filter(|folder| folder.is_dir())
+}
+
+struct Output {
+    status: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Output {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            status: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}\n{}", self.stderr))
+    }
+}
+
+fn truecount() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_truecount"));
+    command.env_remove("PERF_CPUID").env_remove("SYSFS_PATH").env("NO_COLOR", "1");
+    command
+}
+
+fn run(args: &[&str]) -> Output {
+    Output::of(truecount().args(args))
+}
