@@ -9,8 +9,10 @@ mod cpu_pattern;
 mod events;
 #[path = "../src/catalog/pack.rs"]
 mod pack;
+mod pfm;
 
 fn main() {
     events::build(std::env::var("OUT_DIR").expect("cargo sets OUT_DIR").as_ref());
+    pfm::pack();
     println!("cargo::rerun-if-changed=build");
 }

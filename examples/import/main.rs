@@ -9,6 +9,7 @@ mod catalog {
 #[path = "../../src/linux/event_files.rs"]
 mod event_files;
 mod kernel;
+mod pfm;
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
 fn import(args: &[&str]) -> Result<(), Box<dyn Error>> {
     match args {
         ["kernel", path] => kernel::import(path.as_ref()),
+        ["libpfm4", path] => pfm::import(path.as_ref()),
         [source, _] => Err(format!("unknown source `{source}`").into()),
         _ => Err(USAGE.into()),
     }

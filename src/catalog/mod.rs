@@ -6,6 +6,7 @@ mod entry;
 mod events;
 pub(crate) mod json;
 mod pack;
+pub(crate) mod pfm;
 pub(crate) mod row;
 mod table;
 

@@ -105,7 +105,7 @@ impl<'m> Instance<'m> {
 
     /// Which of the machine's designs of CPU this core PMU counts on. With one PMU for each,
     /// they pair up in the order of their first CPUs.
-    fn design(&self, machine: &Machine) -> Option<usize> {
+    pub fn design(&self, machine: &Machine) -> Option<usize> {
         let (designs, pmus) = (machine.catalog().designs(), machine.core_pmus());
         if designs == 1 {
             return Some(0);

@@ -9,7 +9,7 @@ use super::modifiers::{Modifiers, are_modifiers};
 use super::syntax::{self, Head, Spec, Term, Token};
 use super::terms::{self, Terms};
 use super::tracepoint::{self, Search};
-use super::{breakpoint, builtin};
+use super::{breakpoint, builtin, pfm};
 use crate::machine::Machine;
 use crate::model::{Attr, Event, EventKind, PmuKind, PmuType, Tool};
 
@@ -17,6 +17,11 @@ use crate::model::{Attr, Event, EventKind, PmuKind, PmuType, Tool};
 pub(super) fn events(spec: &Spec, machine: &Machine) -> Result<Vec<Event>, Fault> {
     let terms = Terms::sort(spec.terms.as_deref().unwrap_or_default())?;
     let lookup = Lookup { spec, terms: &terms.for_pmu, machine };
+    if let Head::Name(name) = spec.head
+        && let Some(events) = pfm::events(spec, name, machine, &|name| lookup.of_some_pmu(name))?
+    {
+        return Ok(events);
+    }
     let (mut events, suffixes_used) = match spec.head {
         Head::Breakpoint { address, length } => lookup.breakpoint(address, length)?,
         Head::Name(name) => lookup.name(name)?,

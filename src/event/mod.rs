@@ -10,6 +10,7 @@ mod error;
 mod instances;
 mod lookup;
 mod modifiers;
+pub(crate) mod pfm;
 mod syntax;
 mod tabled;
 mod terms;
@@ -18,6 +19,7 @@ mod tests;
 mod tracepoint;
 
 pub(crate) use error::{EventError, nearest};
+pub(crate) use pfm::encode_kernel_name;
 pub(crate) use tabled::entries_on;
 
 use crate::machine::Machine;

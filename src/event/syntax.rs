@@ -1,10 +1,11 @@
-//! The shape of an event list, after perf's `util/parse-events.{l,y}`. It knows no event names.
+//! The shape of an event list, after perf's `util/parse-events.{l,y}`, with libpfm4's prefixes and
+//! values. It knows no event names.
 //!
 //! ```text
 //! list  = item {"," item} [","]
 //! item  = spec | [word] "{" spec {"," spec} [","] "}" [":" modifiers]
 //! spec  = head ["/" [term {"," term}] "/" [[":"] modifiers]]
-//! head  = word {":" word} | "mem:" address ["/" length] {":" word}
+//! head  = [word "::"] word {":" word ["=" word]} | "mem:" address ["/" length] {":" word}
 //! term  = word ["=" value]
 //! ```
 //!
@@ -32,6 +33,8 @@ pub(super) enum Item<'a> {
 /// One event as written.
 pub(super) struct Spec<'a> {
     pub text: Token<'a>,
+    /// libpfm4's name for a PMU, before `::`.
+    pub prefix: Option<Token<'a>>,
     pub head: Head<'a>,
     /// The head's further words, each of which followed a colon.
     pub suffixes: Vec<Token<'a>>,
@@ -131,7 +134,7 @@ pub(super) fn parse(list: &str) -> Result<Vec<Item<'_>>, Fault> {
 }
 
 fn in_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_-.*?[]!".contains(c)
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.' | '*' | '?' | '[' | ']' | '!')
 }
 
 struct Parser<'a> {
@@ -178,10 +181,24 @@ impl<'a> Parser<'a> {
 
     fn spec(&mut self) -> Result<Spec<'a>, Fault> {
         let start = self.at;
-        let head = self.head()?;
+        let mut head = self.head()?;
+        let mut prefix = None;
+        if let Head::Name(name) = head
+            && self.rest().starts_with("::")
+        {
+            self.at += "::".len();
+            (prefix, head) = (Some(name), Head::Name(self.word("an event")?));
+        }
+        if let Head::Name(name) = &mut head
+            && self.peek() == Some('=')
+            && name.text.contains('.')
+        {
+            *name = self.with_values(*name)?;
+        }
         let mut suffixes = Vec::new();
         while self.colon() {
-            suffixes.push(self.word("modifiers or a tracepoint's name")?);
+            let word = self.word("modifiers or a tracepoint's name")?;
+            suffixes.push(self.with_values(word)?);
         }
         let (mut terms, mut modifiers) = (None, None);
         let open = self.next_character();
@@ -195,7 +212,7 @@ impl<'a> Parser<'a> {
                 modifiers = Some(self.word("modifiers")?);
             }
         }
-        Ok(Spec { text: self.since(start), head, suffixes, terms, modifiers })
+        Ok(Spec { text: self.since(start), prefix, head, suffixes, terms, modifiers })
     }
 
     fn head(&mut self) -> Result<Head<'a>, Fault> {
@@ -216,6 +233,14 @@ impl<'a> Parser<'a> {
         let has_length = matches!(self.rest().as_bytes(), [b'/', b'0'..=b'9', ..]);
         let length = (has_length && self.eat('/')).then(|| self.word("a length")).transpose()?;
         Ok(Head::Breakpoint { address, length })
+    }
+
+    /// `word` and any `=value` after it. A dot may bring in more, as in `c=1.i=1`.
+    fn with_values(&mut self, word: Token<'a>) -> Result<Token<'a>, Fault> {
+        while self.eat('=') {
+            self.word("a value")?;
+        }
+        Ok(self.since(word.start))
     }
 
     fn term(&mut self) -> Result<Term<'a>, Fault> {

@@ -94,7 +94,7 @@ fn broken_syntax_is_pointed_at() {
             ("cpu/event=1", "/", "never closed"),
             ("cpu/event=/", "/", "expected a value"),
             ("cs/name='a/", "'", "never closed"),
-            ("cycles::u", ":", "expected modifiers"),
+            ("cycles::u", "cycles", "unknown PMU"),
             ("..:id", ".", "expected an event"),
             ("sched:[", "[", "not a valid pattern"),
             ("cache\u{2013}misses", "\u{2013}", "expected `,`"),
