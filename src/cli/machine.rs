@@ -1,7 +1,8 @@
 //! The options that say which machine a question is about, for the commands that do not measure.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -105,9 +106,68 @@ fn read(path: &Path) -> Result<Description, Failure> {
     let failure = |error: &dyn std::fmt::Display| {
         Failure::bad_input(format_args!("cannot read {}: {error}", path.display()))
     };
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(machine_file::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| failure(&error))?;
+    let bytes = read_bounded(path).map_err(|error| failure(&error))?;
     machine_file::from_bytes(&bytes).map_err(|error| failure(&error))
+}
+
+/// A pipe is read like a file, but one that nobody writes to is empty and no reason to wait.
+fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
+    let kind = path.metadata()?.file_type();
+    if kind.is_char_device() || kind.is_block_device() {
+        return Err(io::Error::other("this is a device, not a machine file"));
+    }
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    rustix::io::ioctl_fionbio(&file, false)?;
+    let mut bytes = Vec::new();
+    file.take(machine_file::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    fn machine(args: &[&str]) -> Result<Machine, String> {
+        #[derive(Parser)]
+        struct Command {
+            #[command(flatten)]
+            machine: MachineArgs,
+        }
+        let command = Command::try_parse_from(["test"].iter().chain(args));
+        let args = command.map_err(|error| error.to_string())?.machine;
+        args.machine().map_err(|failure| format!("{failure:?}"))
+    }
+
+    #[test]
+    fn settings_amend_a_model_a_file_and_the_host() {
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/machine-v1.json");
+        for base in [&["--model", "ivb"][..], &["--machine", file], &[]] {
+            let settings = ["--smt", "off", "--nmi-watchdog", "on", "--kernel", "3.16"];
+            let kernel = machine(&[base, &settings].concat()).unwrap().kernel().clone();
+            assert_eq!(kernel.version(), Some(KernelVersion(3, 16)));
+            assert_eq!((kernel.smt, kernel.nmi_watchdog), (Some(false), Some(true)));
+        }
+    }
+
+    #[test]
+    fn a_bad_machine_is_refused_with_its_reason() {
+        let folder = tempfile::tempdir().unwrap();
+        let (fifo, huge) = (folder.path().join("fifo"), folder.path().join("huge"));
+        rustix::fs::mkfifoat(rustix::fs::CWD, &fifo, rustix::fs::Mode::RWXU).unwrap();
+        File::create(&huge).unwrap().set_len(1 << 30).unwrap();
+        for (args, expected) in [
+            (&["--model", "ivybrige"][..], "did you mean `ivybridge`"),
+            (&["--model", "AuthenticAMD-1A-2"], "the family is decimal"),
+            (&["--model", "ivb", "--machine", "x"], "cannot be used with"),
+            (&["--kernel", "new"], "a version such as"),
+            (&["--machine", "/dev/zero"], "this is a device"),
+            (&["--machine", fifo.to_str().unwrap()], "not a machine file"),
+            (&["--machine", huge.to_str().unwrap()], "too large"),
+        ] {
+            let error = machine(args).err().unwrap();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
 }

@@ -148,6 +148,10 @@ impl Core {
         self.implements.as_ref().is_none_or(|all| all.iter().any(|codes| codes.contains(&code)))
     }
 
+    pub(super) fn implement_only(&mut self, codes: impl Iterator<Item = u64>) {
+        self.implements = Some(codes.map(|code| code..=code).collect());
+    }
+
     pub(super) fn sysfs_sections(&self) -> impl Iterator<Item = Text> + use<> {
         self.sysfs.split(' ')
     }

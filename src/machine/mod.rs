@@ -111,7 +111,14 @@ impl Machine {
 
     /// The core type behind a core PMU. A CPU that we do not know gets its vendor's plain one.
     pub fn core(&self, pmu: &str) -> Option<&Core> {
-        let load = || Some(self.model_behind(pmu)?.core(pmu, self.kernel().smt));
+        let load = || {
+            let mut core = self.model_behind(pmu)?.core(pmu, self.kernel().smt);
+            // Arm's driver shows the events that this very core has, which beats our tables.
+            if core.style() == Style::Arm && !self.alias_names(pmu).is_empty() {
+                core.implement_only(sysfs::arm_codes(self.alias_names(pmu)));
+            }
+            Some(core)
+        };
         self.slot(pmu)?.core.get_or_init(load).as_ref()
     }
 

@@ -52,6 +52,18 @@ pub(super) fn pmus(
     pmus
 }
 
+/// The codes of the common Arm events among these aliases.
+pub(super) fn arm_codes(names: &[String]) -> impl Iterator<Item = u64> {
+    sections::rows_of(SYSFS, "pmuv3").filter_map(|row| {
+        let [kind, name, terms] = words(row);
+        (kind == "event" && names.iter().any(|shown| shown == name)).then(|| arm_code(terms))
+    })
+}
+
+fn arm_code(terms: &str) -> u64 {
+    sections::hex(terms.trim_start_matches("event=0x"))
+}
+
 fn bare(name: &str, pmu_type: PmuType) -> PmuDescription {
     let pmu = Pmu { name: name.to_owned(), pmu_type, core: false, cpus: None };
     PmuDescription { pmu, format: Vec::new(), events: Vec::new() }
@@ -63,9 +75,7 @@ fn core_pmu(mut described: PmuDescription, core: &Core, smt: bool) -> PmuDescrip
         add(&mut described, row, smt);
     }
     if core.style() == Style::Arm {
-        described.events.retain(|alias| {
-            core.implements(sections::hex(alias.terms.trim_start_matches("event=0x")))
-        });
+        described.events.retain(|alias| core.implements(arm_code(&alias.terms)));
         return described;
     }
     for (name, id) in GENERIC.split(' ').zip(0..) {

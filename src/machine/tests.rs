@@ -251,3 +251,14 @@ fn each_pmu_of_a_mixed_arm_machine_gets_its_own_core() {
     assert_eq!(big.native(&l1d_stores), Native::Event { config: 0x41, config1: 0 });
     assert!(machine.core("software").is_none());
 }
+
+#[test]
+fn an_arm_core_maps_only_the_events_that_its_sysfs_shows() {
+    let pmu = fixtures::core_pmu("armv8_pmuv3_0", 8, Some("0"))
+        .with_events(&[("pc_write_retired", "event=0x000c")]);
+    let machine = Machine::new(fixtures::describe("0x410fd0c0", vec![pmu]));
+    let native =
+        |id| machine.core("armv8_pmuv3_0").unwrap().native(&Attr::new(PmuType::HARDWARE, id));
+    assert_eq!(native(hardware::BRANCHES), Native::Event { config: 0x0c, config1: 0 });
+    assert_eq!(native(hardware::CACHE_MISSES), Native::Unsupported);
+}
