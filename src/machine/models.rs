@@ -46,7 +46,12 @@ impl Model {
         if !vendors.iter().any(|vendor| lower.starts_with(vendor)) {
             return Err(BadModel::Name(text.to_owned()));
         }
-        Ok(Self::of(&text.parse()?))
+        let model = Self::of(&text.parse()?);
+        // Where steppings tell models apart, the event table needs one: take the first model's.
+        let has_stepping =
+            |model: &Self| matches!(model.identity, Identity::X86 { stepping: Some(_), .. });
+        let stepped = Self::all().find(|known| known.name == model.name && has_stepping(known));
+        Ok(stepped.filter(|_| !has_stepping(&model)).unwrap_or(model))
     }
 
     pub fn all() -> impl Iterator<Item = Self> {

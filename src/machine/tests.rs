@@ -30,7 +30,7 @@ fn a_model_is_found_by_name_alias_or_identity() {
         ("neoverse-n2-v2", "neoverse-n2", "0x410fd490"),
         ("0x413fd0c1", "neoverse-n1", "0x413fd0c1"),
         ("genuineintel-6-46-1", "haswell", "GenuineIntel-6-46-1"),
-        ("GenuineIntel-6-55", "skylakex", "GenuineIntel-6-55"),
+        ("GenuineIntel-6-55", "skylakex", "GenuineIntel-6-55-4"),
         ("GenuineIntel-6-55-B", "cascadelakex", "GenuineIntel-6-55-B"),
         ("AuthenticAMD-25-21", "amdzen3", "AuthenticAMD-25-21"),
         ("AuthenticAMD-25-61", "amdzen4", "AuthenticAMD-25-61"),
