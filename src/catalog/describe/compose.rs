@@ -60,14 +60,14 @@ fn terms(name: &str, own: Option<Scope>, table: Option<&str>) -> Vec<Term> {
     let mut terms = Vec::new();
     let mut rest = name.trim_matches('_');
     while !rest.is_empty() {
-        let end = rest.match_indices('_').nth(LONGEST_TERM - 1).map_or(rest.len(), |(at, _)| at);
-        let mut candidate = &rest[..end];
+        let mut breaks = rest.bytes().enumerate().filter(|&(_, byte)| byte == b'_');
+        let mut candidate = breaks.nth(LONGEST_TERM - 1).map_or(rest, |(at, _)| &rest[..at]);
         terms.push(loop {
             if let Some(term) = known(candidate) {
                 break term;
             }
-            match candidate.rsplit_once('_') {
-                Some((shorter, _)) => candidate = shorter,
+            match candidate.bytes().rposition(|byte| byte == b'_') {
+                Some(at) => candidate = &candidate[..at],
                 None => break Term { text: candidate.to_ascii_uppercase().into(), frame: None },
             }
         });

@@ -1,6 +1,7 @@
 //! The text of `data/descriptions/`, indexed on first use. `data/README.md` gives its format.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
@@ -14,6 +15,9 @@ pub(super) const EVENTS: [&str; 6] = [
     include_str!("../../../data/descriptions/arm.txt"),
 ];
 pub(super) const GLOSSARY: &str = include_str!("../../../data/descriptions/glossary.txt");
+
+/// Room for about all the keys, which saves growing the table a dozen times.
+const EXPECTED_KEYS: usize = 3500;
 
 /// The set of names that a key belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +36,7 @@ pub(super) struct Line {
     pub tables: Option<&'static str>,
     pub text: &'static str,
     pub detail: Option<&'static str>,
+    has_masks: bool,
 }
 
 impl Line {
@@ -42,7 +47,7 @@ impl Line {
         let (head, body) = line.split_once('=')?;
         let (keys, tables) = split(head, '@');
         let (text, detail) = split(body, '|');
-        Some(Line { keys, tables, text, detail })
+        Some(Line { keys, tables, text, detail, has_masks: false })
     }
 
     fn is_limited_to(&self, table: &str) -> bool {
@@ -52,8 +57,8 @@ impl Line {
 
 fn split(text: &str, at: char) -> (&str, Option<&str>) {
     match text.split_once(at) {
-        Some((before, after)) => (before.trim(), Some(after.trim())),
-        None => (text.trim(), None),
+        Some((before, after)) => (before.trim_ascii(), Some(after.trim_ascii())),
+        None => (text.trim_ascii(), None),
     }
 }
 
@@ -61,7 +66,8 @@ fn split(text: &str, at: char) -> (&str, Option<&str>) {
 pub(super) struct Wording {
     pub text: Cow<'static, str>,
     pub detail: Option<&'static str>,
-    pub masks: Scope,
+    /// Where its unit masks are, if any are written.
+    pub masks: Option<Scope>,
 }
 
 impl Wording {
@@ -74,7 +80,9 @@ impl Wording {
 #[derive(Default)]
 pub(super) struct Index {
     lines: Vec<Line>,
-    keys: FxHashMap<(Scope, &'static str), Vec<u32>>,
+    keys: FxHashMap<(Scope, &'static str), u32>,
+    /// The few lines that hold only for some tables.
+    limited: FxHashMap<(Scope, &'static str), Vec<u32>>,
 }
 
 impl Index {
@@ -82,6 +90,7 @@ impl Index {
         static INDEX: OnceLock<Index> = OnceLock::new();
         INDEX.get_or_init(|| {
             let mut index = Index::default();
+            index.keys.reserve(EXPECTED_KEYS);
             let mut masks = Scope::Stems;
             for text in EVENTS.iter().flat_map(|file| file.lines()) {
                 match Line::parse(text) {
@@ -99,9 +108,17 @@ impl Index {
 
     fn add(&mut self, scope: Scope, line: Line) -> u32 {
         let number = self.lines.len() as u32;
+        if let Scope::Masks(stem) = scope {
+            self.lines[stem as usize].has_masks = true;
+        }
         self.lines.push(line);
         for key in line.keys.split(' ') {
-            self.keys.entry((scope, key)).or_default().push(number);
+            if line.tables.is_some() {
+                self.limited.entry((scope, key)).or_default().push(number);
+            } else {
+                let earlier = self.keys.insert((scope, key), number);
+                debug_assert!(earlier.is_none(), "`{key}` is described twice");
+            }
         }
         number
     }
@@ -109,55 +126,56 @@ impl Index {
     /// The wording of `name` itself, or else of its pattern (`bank#` for `bank3`).
     pub fn find(&self, scope: Scope, name: &str, table: Option<&str>) -> Option<Wording> {
         self.exactly(scope, name, table).or_else(|| {
-            let (pattern, numbers) = pattern_of(name)?;
-            let wording = self.exactly(scope, &pattern, table)?;
-            let mut text = wording.text.into_owned();
+            let mut numbers = numbers(name).peekable();
+            numbers.peek()?;
+            let mut pattern = String::with_capacity(name.len());
+            let mut copied = 0;
             for number in numbers {
-                text = text.replacen('#', number, 1);
+                pattern.push_str(&name[copied..number.start]);
+                pattern.push('#');
+                copied = number.end;
             }
-            Some(Wording { text: text.into(), ..wording })
+            pattern.push_str(&name[copied..]);
+            let wording = self.exactly(scope, &pattern, table)?;
+            Some(Wording { text: fill(&wording.text, name).into(), ..wording })
         })
     }
 
     fn exactly(&self, scope: Scope, key: &str, table: Option<&str>) -> Option<Wording> {
-        let numbers = self.keys.get(&(scope, key))?;
-        let lines = || numbers.iter().map(|&number| (number, self.lines[number as usize]));
-        let (number, line) = table
-            .and_then(|table| lines().find(|(_, line)| line.is_limited_to(table)))
-            .or_else(|| lines().find(|(_, line)| line.tables.is_none()))?;
-        Some(Wording { text: line.text.into(), detail: line.detail, masks: Scope::Masks(number) })
-    }
-
-    /// Keys that have two lines for the same tables, of which only the first is ever used.
-    #[cfg(test)]
-    pub fn repeated_keys(&self) -> Vec<&'static str> {
-        let repeats = |numbers: &[u32]| {
-            let tables = numbers.iter().map(|&number| self.lines[number as usize].tables);
-            tables.collect::<std::collections::HashSet<_>>().len() < numbers.len()
-        };
-        self.keys.iter().filter(|(_, numbers)| repeats(numbers)).map(|(key, _)| key.1).collect()
+        let limited = self.limited.get(&(scope, key)).zip(table).and_then(|(numbers, table)| {
+            numbers.iter().find(|&&number| self.lines[number as usize].is_limited_to(table))
+        });
+        let number = *limited.or_else(|| self.keys.get(&(scope, key)))?;
+        let line = &self.lines[number as usize];
+        let masks = line.has_masks.then_some(Scope::Masks(number));
+        Some(Wording { text: line.text.into(), detail: line.detail, masks })
     }
 }
 
-/// `name` with `#` for each number that begins or ends one of its parts, and those numbers.
-/// Cache levels (`l2`) and digits inside a part (`p2p`) are words, not numbers.
-fn pattern_of(name: &str) -> Option<(String, Vec<&str>)> {
-    let is_digit = |c: char| c.is_ascii_digit();
-    name.bytes().find(u8::is_ascii_digit)?;
-    let mut pattern = String::with_capacity(name.len());
-    let mut numbers = Vec::new();
-    for part in name.split('_') {
-        let (head, tail) = (part.trim_end_matches(is_digit), part.trim_start_matches(is_digit));
-        if head.len() < part.len() && head != "l" {
-            numbers.push(&part[head.len()..]);
-            pattern.extend([head, "#_"]);
-        } else if tail.len() < part.len() {
-            numbers.push(&part[..part.len() - tail.len()]);
-            pattern.extend(["#", tail, "_"]);
-        } else {
-            pattern.extend([part, "_"]);
-        }
+/// `text` with the numbers of `name` in place of its `#` marks.
+fn fill(text: &str, name: &str) -> String {
+    let mut filled = String::with_capacity(text.len() + name.len());
+    let mut pieces = text.split('#');
+    filled.extend(pieces.next());
+    for (number, piece) in numbers(name).zip(pieces) {
+        filled.extend([&name[number], piece]);
     }
-    pattern.pop();
-    (!numbers.is_empty()).then_some((pattern, numbers))
+    filled
+}
+
+/// Where `name` has a number that begins or ends one of its parts.
+/// Cache levels (`l2`) and digits inside a part (`p2p`) are words, not numbers.
+fn numbers(name: &str) -> impl Iterator<Item = Range<usize>> {
+    let bytes = name.as_bytes();
+    let mut end = 0;
+    let runs = std::iter::from_fn(move || {
+        let start = end + bytes[end..].iter().position(u8::is_ascii_digit)?;
+        end = start + bytes[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        Some(start..end)
+    });
+    runs.filter(move |run| match (&bytes[..run.start], &bytes[run.end..]) {
+        ([b'l'] | [.., b'_', b'l'], _) => false,
+        ([] | [.., b'_'], _) | (_, [] | [b'_', ..]) => true,
+        _ => false,
+    })
 }

@@ -28,7 +28,7 @@ pub(crate) fn describe(name: &str, table: Option<&str>) -> Described {
     let name = name.to_ascii_lowercase();
     let (stem, masks) = split_name(&name);
     let (unit, stem, written) = find_stem(stem, table);
-    let own = written.as_ref().map(|stem| stem.masks);
+    let own = written.as_ref().and_then(|stem| stem.masks);
 
     let mut is_written = written.is_some();
     let mut subjects = Vec::new();
@@ -37,7 +37,7 @@ pub(crate) fn describe(name: &str, table: Option<&str>) -> Described {
     let find = |mask| own.and_then(|scope| Index::get().find(scope, mask, table));
     for field in masks {
         // Dots narrow one mask down, where libpfm4's colons add masks together.
-        let is_whole = field.contains('.') && find(field).is_some();
+        let is_whole = own.is_some() && field.contains('.') && find(field).is_some();
         let mut has_subject = false;
         for mask in field.split(|c| c == '.' && !is_whole) {
             match find(mask).filter(|wording| !(has_subject && wording.stands_alone())) {
@@ -67,7 +67,7 @@ pub(crate) fn describe(name: &str, table: Option<&str>) -> Described {
 
 /// The stem and the unit masks, without the PMU and the modifiers.
 fn split_name(name: &str) -> (&str, impl Iterator<Item = &str>) {
-    let name = name.split_once("::").map_or(name, |(_, event)| event);
+    let name = name.split_once(':').and_then(|(_, rest)| rest.strip_prefix(':')).unwrap_or(name);
     let name = name.split(['/', ',']).nth(1).unwrap_or(name);
     let (dotted, fields) = name.split_once(':').unwrap_or((name, ""));
     let (stem, masks) = dotted.split_once('.').unwrap_or((dotted, ""));

@@ -17,7 +17,8 @@ fn the_data_is_well_formed() {
             assert!(key.matches('#').count() >= line.text.matches('#').count(), "{text}");
         }
     }
-    assert_eq!(Index::get().repeated_keys(), [""; 0]);
+    // Building the index checks that no name is described twice.
+    Index::get();
 }
 
 #[test]
