@@ -94,7 +94,7 @@ fn strip_part<'a>(table: &'static str, text: &'a str) -> Option<(usize, &'a str)
 
 /// Most vendors' names have a dot and none of ours does, which spares them the search.
 fn is_dotted(name: &str) -> bool {
-    name.contains('.')
+    name.bytes().any(|byte| byte == b'.')
 }
 
 fn has_operation(cache: usize, operation: usize) -> bool {

@@ -36,7 +36,8 @@ pub(super) fn on_cores(
     spelling: &str,
     machine: &Machine,
 ) -> Result<Option<Event>, Fault> {
-    let (mut encodings, mut first, mut lacking) = (Vec::new(), None, false);
+    let (mut encodings, mut first, mut lacking) =
+        (Vec::with_capacity(machine.core_pmus().len()), None, false);
     for pmu in machine.core_pmus() {
         let pmu = Instance::new(pmu, machine);
         let Some(entry) = pmu.entry(name.text) else {

@@ -1,5 +1,7 @@
 //! A whole machine written down, so that questions about it can be asked anywhere.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Alias, Cpu, Field, Kernel, Machine, Pmu, Source, Topology};
@@ -10,6 +12,9 @@ pub(crate) struct Description {
     pub kernel: Kernel,
     pub topology: Topology,
     pub pmus: Vec<PmuDescription>,
+    /// [`Source::identifier`] of the PMUs that have one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub identifiers: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,6 +43,10 @@ impl Description {
             kernel: machine.kernel().clone(),
             topology: machine.topology().clone(),
             pmus: machine.pmu_names().filter_map(describe).collect(),
+            identifiers: machine
+                .pmu_names()
+                .filter_map(|pmu| Some((pmu.to_owned(), machine.identifier(pmu)?)))
+                .collect(),
         }
     }
 
@@ -75,6 +84,10 @@ impl Source for Description {
 
     fn fields(&self, pmu: &str) -> Vec<Field> {
         self.find(pmu).map(|described| described.format.clone()).unwrap_or_default()
+    }
+
+    fn identifier(&self, pmu: &str) -> Option<String> {
+        self.identifiers.get(pmu).cloned()
     }
 
     fn alias_names(&self, pmu: &str) -> Vec<String> {

@@ -133,6 +133,19 @@ fn each_core_type_has_its_own_names() {
 }
 
 #[test]
+fn a_system_pmu_has_the_events_of_its_identifier() {
+    let fields = "type=config:0-15 eventid=config:16-26";
+    let machine = Machine::new(Description {
+        cpu: Cpu { identities: vec!["0x410fd0c0".parse().unwrap()], ..Cpu::default() },
+        pmus: vec![pmu("arm_cmn_0", "0", fields), pmu("arm_cmn_1", "0", fields)],
+        identifiers: [("arm_cmn_0".into(), "43401".into()), ("arm_cmn_1".into(), "99901".into())]
+            .into(),
+        ..Description::default()
+    });
+    assert_eq!(shown("hnf_cache_miss", &machine), "arm_cmn_0:10005");
+}
+
+#[test]
 fn a_name_whose_pmu_is_absent_is_no_typo() {
     let guest = machine("GenuineIntel-6-97-2", Vec::new());
     for (spec, pmu) in [
