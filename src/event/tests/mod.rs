@@ -1,5 +1,6 @@
 //! Whole event lists, on the machines of [`fixtures`].
 
+mod against_perf;
 mod encodings;
 mod rejections;
 mod tabled;
