@@ -130,6 +130,7 @@ impl Catalog {
             .enumerate()
             .flat_map(move |(depth, rows)| select(rows).filter(move |entry| shows(entry, depth)));
         let of_system = self.system.iter().flat_map(move |(table, families)| {
+            #[expect(clippy::map_identity, reason = "it shortens the lifetime")]
             let entries = select_system(*table).map(|entry| -> Entry<'a> { entry });
             entries.filter(move |entry| families.contains(&entry.pmu()) && shows(entry, usize::MAX))
         });
