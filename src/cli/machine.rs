@@ -26,10 +26,10 @@ pub(crate) struct MachineArgs {
     #[arg(long, value_name = "FILE")]
     machine: Option<PathBuf>,
     /// Whether SMT is on; off means off in firmware
-    #[arg(long, value_enum)]
+    #[arg(long, value_enum, value_name = "on|off", hide_possible_values = true)]
     smt: Option<Switch>,
     /// Whether the NMI watchdog holds a counter
-    #[arg(long, value_enum)]
+    #[arg(long, value_enum, value_name = "on|off", hide_possible_values = true)]
     nmi_watchdog: Option<Switch>,
     /// The version of Linux, such as 5.15
     #[arg(long, value_name = "VERSION", value_parser = release)]

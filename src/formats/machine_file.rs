@@ -51,9 +51,22 @@ pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Description, BadMachineFile> {
     let file: serde_json::Value = serde_json::from_slice(bytes).map_err(damaged)?;
     match file["version"].as_u64() {
         _ if file["format"] != FORMAT => Err(BadMachineFile::OtherKind),
+        Some(VERSION) if has_control_character(&file) => {
+            Err(BadMachineFile::Damaged("a text in it has a control character".to_owned()))
+        }
         Some(VERSION) => serde_json::from_slice(bytes).map_err(damaged),
         Some(version) if version > VERSION => Err(BadMachineFile::Newer(version)),
         _ => Err(BadMachineFile::Damaged("it has no valid version".to_owned())),
+    }
+}
+
+/// The file's names end up on a terminal, and sysfs has none like this. The parser bounds the depth.
+fn has_control_character(value: &serde_json::Value) -> bool {
+    match value {
+        serde_json::Value::String(text) => text.contains(char::is_control),
+        serde_json::Value::Array(items) => items.iter().any(has_control_character),
+        serde_json::Value::Object(fields) => fields.values().any(has_control_character),
+        _ => false,
     }
 }
 
@@ -86,6 +99,7 @@ mod tests {
             (r#"{"format": "truecount-machine", "version": 2, "cpu": 7}"#, "version 2"),
             (r#"{"format": "truecount-machine", "version": "1"}"#, "no valid version"),
             (r#"{"format": "truecount-machine", "version": 1}"#, "damaged: missing field `cpu`"),
+            (&VERSION_1.replace("cpu_cycles", r"\u001b[2J"), "control character"),
             (&VERSION_1[..VERSION_1.len() / 2], "damaged: EOF"),
             (&VERSION_1.replace("config:0-15", "config:0-64"), "damaged: \"config:0-64\""),
         ] {
