@@ -212,12 +212,15 @@ static char *detect(pfmlib_pmu_t *p) {
 
 #define ADD(cpus, ...) (strcat(cpus, *(cpus) ? " " : ""), sprintf((cpus) + strlen(cpus), __VA_ARGS__))
 
+/* Silvermont and Tremont models that only the kernel's mapfile.csv lists. */
+static int sibling(int model) { return model == 0x4a || model == 0x5a ? 0x37 : model == 0x9c ? 0x96 : model; }
+
 static void try_intel(pfmlib_pmu_t *p) {
     for (int model = 0; model < 256; model++) {
         char *cpus = NULL, *now;
         int first = 0, last = 0;
         for (int stepping = 0; stepping < 16; stepping++) {
-            pfm_intel_x86_cfg = (pfm_intel_x86_config_t){.family = 6, .model = model, .stepping = stepping};
+            pfm_intel_x86_cfg = (pfm_intel_x86_config_t){.family = 6, .model = sibling(model), .stepping = stepping};
             if (!(now = detect(p))) continue;
             if (!cpus) first = stepping;
             cpus = now, last = stepping;
@@ -232,6 +235,8 @@ static void try_amd(pfmlib_pmu_t *p, int family) {
     for (int model = 0, first = 0; model <= 256; model++) {
         pfm_amd64_cfg = (pfm_amd64_config_t){.family = family, .model = model};
         amd64_get_revision(&pfm_amd64_cfg);
+        /* The rest of family 25 is Zen 4 too (the kernel's pmu-events/arch/x86/mapfile.csv). */
+        if (family == 25 && !pfm_amd64_cfg.revision) pfm_amd64_cfg.revision = PFM_PMU_AMD64_FAM19H_ZEN4;
         char *cpus = model < 256 ? detect(p) : NULL;
         if (cpus == run) continue;
         if (run) ADD(run, "AuthenticAMD-%d-%X..%X", family, first, model - 1);

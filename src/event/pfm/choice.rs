@@ -25,7 +25,7 @@ pub(super) struct Choice<'a> {
     pub needs: u32,
     /// `config` and `config1` as far as filters decide them.
     pub filters: u128,
-    pub numeric: Option<(u64, Token<'a>)>,
+    pub numeric: Option<u64>,
     /// The modifiers that were given, and their values.
     pub given: u32,
     pub values: [u64; Modifier::COUNT],
@@ -168,7 +168,9 @@ impl<'a> Choice<'a> {
             return Err(mixed(at));
         }
         let group = 1 << umask.group;
-        let closed = self.closed | if umask.has(Flag::Alone) { group } else { 0 };
+        // A power unit's occupancy selector is a number: C0 and C3 ORed together would be C6.
+        let is_alone = umask.has(Flag::Alone) || self.is_occupancy();
+        let closed = self.closed | if is_alone { group } else { 0 };
         let is_core = self.pmu.register() == Register::Intel;
         let rivals = self.groups & group & closed
             | if self.event.has(Flag::OneGroup) { self.groups & !group } else { 0 }
@@ -203,6 +205,10 @@ impl<'a> Choice<'a> {
         }
     }
 
+    pub fn is_occupancy(&self) -> bool {
+        self.pmu.has(Flag::Occupancy) && self.event.code.get() & 0x80 != 0
+    }
+
     fn is_chosen(&self, index: usize) -> bool {
         self.chosen[index / 64] >> (index % 64) & 1 == 1
     }
@@ -223,7 +229,7 @@ impl<'a> Choice<'a> {
         let mask = hexadecimal(digits).filter(|mask| mask >> width == 0).ok_or_else(|| {
             at.fault(format!("this event's unit mask is a number of at most {width} bits"))
         })?;
-        self.numeric = Some((mask, at));
+        self.numeric = Some(mask);
         Ok(())
     }
 

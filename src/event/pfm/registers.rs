@@ -4,7 +4,7 @@
 
 use super::choice::Choice;
 use super::modifiers::{Bits, FILTERS, Modifier};
-use crate::catalog::pfm::{Flag, Register};
+use crate::catalog::pfm::{Flag, Register, Row};
 use crate::event::error::Fault;
 
 /// Intel's `USR`, `OS`, `INT` and `EN`.
@@ -27,7 +27,7 @@ pub(super) fn words(choice: &Choice) -> Result<u128, Fault> {
         Register::Intel => return intel(choice),
         Register::IntelUncore => return intel_uncore(choice),
         Register::Amd => {
-            let umask = choice.numeric.map_or(choice.code, |(mask, _)| mask);
+            let umask = choice.numeric.unwrap_or(choice.code);
             u128::from(code & 0xff | umask << 8 | code >> 8 << 32)
         }
         Register::Plain | Register::Energy | Register::Generic => u128::from(code | choice.code),
@@ -39,7 +39,7 @@ pub(super) fn words(choice: &Choice) -> Result<u128, Fault> {
 /// Where the modifier goes for this event.
 pub(super) fn bits(choice: &Choice, modifier: Modifier) -> Bits {
     let (bits, code) = (modifier.bits(), choice.event.code.get() as u8);
-    let is_occupancy = choice.pmu.has(Flag::Occupancy) && code & 0x80 != 0;
+    let is_occupancy = choice.is_occupancy();
     let shift = match modifier {
         Modifier::Invert if is_occupancy => 30,
         Modifier::Edge if is_occupancy => 31,
@@ -56,7 +56,7 @@ fn set_modifiers(choice: &Choice, modifiers: u32, words: &mut u128) {
 }
 
 fn umask_bits(choice: &Choice) -> u128 {
-    choice.numeric.map_or(u128::from(choice.code & !0xff), |(mask, _)| u128::from(mask) << 8)
+    choice.numeric.map_or(u128::from(choice.code & !0xff), |mask| u128::from(mask) << 8)
 }
 
 fn intel(choice: &Choice) -> Result<u128, Fault> {
@@ -138,7 +138,7 @@ fn check_needs(choice: &Choice) -> Result<(), Fault> {
 }
 
 fn misplaced(choice: &Choice, modifier: Modifier) -> Fault {
-    let fits = |umask: &crate::catalog::pfm::Row| match modifier {
+    let fits = |umask: &Row| match modifier {
         Modifier::Latency => umask.has(Flag::Latency),
         Modifier::Bubbles => umask.has(Flag::Bubbles),
         _ => umask.needs.get() & modifier.bit() != 0,

@@ -90,8 +90,14 @@ fn excuse(text: &str, theirs: &str, ours: &Result<Event, EventError>) -> Option<
         |event: &Event| event.origin.as_ref().is_some_and(|o| o.tables == Tables::Kernel);
     match ours {
         Ok(event) if theirs == "-" && from_kernel(event) => Some("the kernel's tables have it"),
-        Ok(_) if theirs == "-" && text.ends_with(":precise=2") => {
-            Some("precision is for the kernel to refuse")
+        Err(error) if error.message.contains("two different") && text.ends_with(":c=1:c=2") => {
+            Some("after an alias with `c=1`, libpfm4 overlooks the second value")
+        }
+        Err(error) if error.message.contains("numeric unit mask cannot be combined") => {
+            Some("libpfm4 lets a number replace an alias's unit mask, under the alias's name")
+        }
+        Err(error) if error.message.contains("combined") && text.contains("STATE_OCCUPANCY") => {
+            Some("of two C-states, libpfm4 counts only the last")
         }
         Err(error) if error.message.starts_with("`fe_thres` has no effect") => {
             Some("libpfm4 ignores `fe_thres` on a unit mask that has no threshold")
