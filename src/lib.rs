@@ -11,6 +11,7 @@ mod catalog;
 #[doc(hidden)]
 pub mod cli;
 mod event;
+mod explain;
 mod formats;
 mod linux;
 mod machine;

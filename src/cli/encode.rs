@@ -77,7 +77,9 @@ impl Encoder<'_> {
                 leader: leader.map(|leader| leader.name.clone()),
                 pmu: encoding.map_or("tool", |encoding| &encoding.pmu).to_owned(),
                 attr: encoding.map(|encoding| self.attr(encoding)),
-                perf: None,
+                perf: Some(encoding.map_or(event.name.clone(), |encoding| {
+                    event::perf_spelling(event, encoding, self.machine)
+                })),
                 libpfm4: None,
                 scale: event.scale,
                 unit: event.unit.clone(),
@@ -92,7 +94,7 @@ impl Encoder<'_> {
 
     fn attr(&self, encoding: &Encoding) -> AttrRow {
         let attr @ Attr { modes, .. } = encoding.attr;
-        let field = |(name, value)| FieldValue { name, value: Bits(value) };
+        let field = |(name, value)| FieldValue { name, value: Bits(value), meaning: None };
         AttrRow {
             pmu_type: attr.pmu_type.0,
             type_assigned_at_boot: self.built_in && names_dynamic_pmu(&attr),

@@ -68,6 +68,18 @@ impl MachineArgs {
         Ok(machine)
     }
 
+    /// As [`MachineArgs::machine`]. If that has a known CPU and shows no counters, as a virtual
+    /// machine may, it is the CPU's built-in model: questions about events still have an answer.
+    pub fn machine_with_counters(&self) -> Result<Machine, Failure> {
+        let machine = self.machine()?;
+        let Some(model) = machine.model().filter(|_| machine.core_pmus().is_empty()) else {
+            return Ok(machine);
+        };
+        let mut stand_in = model.machine_with(machine.kernel().clone());
+        super::vendor::load(&self.events_json, &mut stand_in)?;
+        Ok(stand_in)
+    }
+
     fn amended(&self, machine: Machine) -> Machine {
         let kernel = self.amend(machine.kernel().clone());
         machine.with_kernel(kernel)
@@ -79,7 +91,7 @@ impl MachineArgs {
             release: self.kernel.clone().or(kernel.release),
             smt: self.smt.map(is_on).or(kernel.smt),
             nmi_watchdog: self.nmi_watchdog.map(is_on).or(kernel.nmi_watchdog),
-            paranoid: kernel.paranoid,
+            ..kernel
         }
     }
 }

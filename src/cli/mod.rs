@@ -2,6 +2,7 @@
 
 mod doctor;
 mod encode;
+mod explain;
 mod failure;
 mod machine;
 mod sink;
@@ -34,6 +35,8 @@ struct Cli {
 enum Command {
     /// Count events for a command, running tasks or whole CPUs, as `perf stat` does
     Stat(Box<stat::StatArgs>),
+    /// Say what an event counts on a CPU and what to beware of, or what a finding means
+    Explain(explain::Args),
     /// Say what this machine can count, why not the rest, and how to fix each gap
     Doctor(doctor::Args),
     /// Show the attr that the kernel is given for each event, and its other spellings
@@ -59,6 +62,7 @@ pub fn main(args: &[&OsStr]) -> u8 {
     let (_, matches) = matches.subcommand().expect("a subcommand is required");
     match cli.command {
         Command::Stat(args) => stat::run(&args, matches),
+        Command::Explain(args) => explain::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Encode(args) => encode::run(&args),
     }

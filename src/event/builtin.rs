@@ -59,6 +59,23 @@ pub(super) fn raw(name: Token) -> Result<Option<u64>, Fault> {
         .transpose()
 }
 
+/// The generic hardware or cache event of this name, as its type and id.
+pub(crate) fn generic_named(name: &str) -> Option<(PmuType, u64)> {
+    generic(Token { text: name, start: 0 }).ok()??.generic()
+}
+
+/// The usual spelling of a generic or software event.
+pub(crate) fn generic_name((pmu_type, id): (PmuType, u64)) -> Option<String> {
+    let usual = |table| {
+        spellings(table).find(|(row, _)| *row as u64 == id).map(|(_, name)| name.to_owned())
+    };
+    match pmu_type {
+        PmuType::HARDWARE => usual(HARDWARE),
+        PmuType::SOFTWARE => usual(SOFTWARE),
+        _ => generic_names().find(|name| generic_named(name) == Some((pmu_type, id))),
+    }
+}
+
 pub(super) fn generic_names() -> impl Iterator<Item = String> {
     names(HARDWARE).chain((0..CACHE_OPERATIONS.len()).flat_map(cache_names))
 }

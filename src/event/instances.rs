@@ -182,7 +182,7 @@ pub(super) fn named<'m>(name: Token, machine: &'m Machine) -> Result<Vec<Instanc
 }
 
 /// The name that a PMU's instances share: `uncore_imc` for `uncore_imc_3`.
-pub(super) fn family(pmu: &str) -> &str {
+pub(crate) fn family(pmu: &str) -> &str {
     match pmu.rsplit_once('_') {
         Some((family, suffix)) if is_instance_suffix(suffix) => family,
         _ => pmu,

@@ -6,11 +6,14 @@
 
 mod breakpoint;
 mod builtin;
+mod code;
+mod decode;
 mod error;
 mod instances;
 mod lookup;
 mod modifiers;
 pub(crate) mod pfm;
+mod spelling;
 mod syntax;
 mod tabled;
 mod terms;
@@ -18,8 +21,13 @@ mod terms;
 mod tests;
 mod tracepoint;
 
+pub(crate) use builtin::{generic_name, generic_named};
+pub(crate) use code::{Code, meaning};
+pub(crate) use decode::{Decoded, fields};
 pub(crate) use error::{EventError, nearest};
+pub(crate) use instances::family;
 pub(crate) use pfm::encode_kernel_name;
+pub(crate) use spelling::perf_spelling;
 pub(crate) use tabled::entries_on;
 
 use crate::machine::Machine;

@@ -1,5 +1,6 @@
 //! The kernel's version, and the settings that decide what can be counted.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -13,9 +14,14 @@ pub(crate) struct Kernel {
     pub nmi_watchdog: Option<bool>,
     /// Whether the cores came up with sibling threads. Taking them offline later does not count.
     pub smt: Option<bool>,
+    /// Those of [`Kernel::SETTINGS`] that the core PMU has in sysfs.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, u32>,
 }
 
 impl Kernel {
+    pub const SETTINGS: [&str; 2] = ["allow_tsx_force_abort", "freeze_on_smi"];
+
     pub fn version(&self) -> Option<KernelVersion> {
         KernelVersion::from_release(self.release.as_deref()?)
     }

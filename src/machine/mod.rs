@@ -208,6 +208,21 @@ impl Machine {
         self.source.overrides()
     }
 
+    /// `Ivy Bridge, SMT on, Linux 7.2`, as far as these are known.
+    pub fn title(&self) -> String {
+        let name = self.model().filter(Model::is_known).map(|model| model.title().to_owned());
+        let identity = || self.cpu().identities.first().map(Identity::to_string);
+        let cpu = name.or_else(identity).unwrap_or_else(|| "an unknown CPU".to_owned());
+        let is_x86 = matches!(self.cpu().identities.first(), Some(Identity::X86 { .. }));
+        let smt = self
+            .kernel()
+            .smt
+            .filter(|on| *on || is_x86)
+            .map(|on| if on { ", SMT on" } else { ", SMT off" });
+        let kernel = self.kernel().version().map(|version| format!(", Linux {version}"));
+        format!("{cpu}{}{}", smt.unwrap_or_default(), kernel.unwrap_or_default())
+    }
+
     pub fn summary(&self) -> MachineSummary {
         let (cpu, kernel) = (self.cpu(), self.kernel());
         MachineSummary {

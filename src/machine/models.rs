@@ -119,6 +119,7 @@ impl Model {
     /// A current kernel, SMT on where the CPU has it, and on x86 the NMI watchdog on.
     pub fn kernel(&self) -> Kernel {
         Kernel {
+            settings: Default::default(),
             release: Some(KERNEL.to_owned()),
             paranoid: None,
             nmi_watchdog: Some(matches!(self.identity, Identity::X86 { .. })),

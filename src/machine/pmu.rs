@@ -94,6 +94,11 @@ impl Field {
         self.positions().enumerate().fold(0, |value, (to, from)| value | (word >> from & 1) << to)
     }
 
+    /// The word, and the lowest bit in it.
+    pub fn position(&self) -> (u8, u32) {
+        (self.word, self.mask.trailing_zeros())
+    }
+
     fn positions(&self) -> impl Iterator<Item = u32> + use<> {
         let mut rest = self.mask;
         std::iter::from_fn(move || {

@@ -5,6 +5,8 @@
 
 use std::collections::HashMap;
 
+use crate::event;
+use crate::machine::Machine;
 use crate::model::hardware::*;
 use crate::model::software::*;
 use crate::model::{CountRow, Event, Figure, Metric, MetricPart, Place, PmuType, Verdict};
@@ -70,12 +72,18 @@ fn ratio_of(generic: Generic) -> Option<Ratio> {
 }
 
 /// The ratios that these counts allow. `events` and `counts` have the same rows.
-pub(crate) fn ratios(events: &[&Event], counts: &[CountRow], elapsed: Option<u64>) -> Vec<Metric> {
+pub(crate) fn ratios(
+    events: &[&Event],
+    counts: &[CountRow],
+    elapsed: Option<u64>,
+    machine: &Machine,
+) -> Vec<Metric> {
+    let meanings: Vec<_> = events.iter().map(|event| event::meaning(event, machine)).collect();
     let metric = |row: usize| {
-        let ratio = ratio_of(events[row].generic()?)?;
+        let ratio = ratio_of(meanings[row]?)?;
         let below = match ratio.over {
             Over::Elapsed => None,
-            over => Some(&counts[denominator(events, counts, row, over)?]),
+            over => Some(&counts[denominator(events, &meanings, counts, row, over)?]),
         };
         let divide = |above: &Figure, under: Option<&Figure>| {
             let (divisor, verdict) = match (below, under) {
@@ -106,15 +114,21 @@ pub(crate) fn ratios(events: &[&Event], counts: &[CountRow], elapsed: Option<u64
 }
 
 /// The nearest comparable row, so that a group's own member is preferred.
-fn denominator(events: &[&Event], counts: &[CountRow], row: usize, over: Over) -> Option<usize> {
+fn denominator(
+    events: &[&Event],
+    meanings: &[Option<Generic>],
+    counts: &[CountRow],
+    row: usize,
+    over: Over,
+) -> Option<usize> {
     let above = events[row];
     let fits = |other: &usize| match over {
         Over::Event(generic) => {
-            events[*other].generic() == Some(generic) && above.is_comparable(events[*other])
+            meanings[*other] == Some(generic) && above.is_comparable(events[*other])
         }
         // The clocks run in every mode and on every core type, so cycles that leave some out
         // would give too low a frequency.
-        _ if above.generic() == Some((PmuType::HARDWARE, CYCLES)) && is_partial(above) => false,
+        _ if meanings[row] == Some((PmuType::HARDWARE, CYCLES)) && is_partial(above) => false,
         _ => counts[*other].clock && above.cgroups == events[*other].cgroups,
     };
     (0..events.len()).filter(fits).min_by_key(|other| other.abs_diff(row))

@@ -32,8 +32,8 @@ macro_rules! finding_ids {
     ($($name:ident = $id:literal,)*) => {
         impl FindingId {
             $(pub const $name: Self = Self(Cow::Borrowed($id));)*
-            #[cfg(test)]
-            pub const ALL: &[&str] = &[$($id),*];
+            /// Every id, separated by blanks: one string, so that the loader has nothing to patch.
+            const ALL: &str = concat!($($id, " "),*);
         }
     };
 }
@@ -43,11 +43,17 @@ finding_ids! {
     COUNTER_CONFLICT = "counter-conflict",
     COUNTER_NOT_COUNTING = "counter-not-counting",
     CPU_OFFLINE = "cpu-offline",
+    DEPRECATED_NAME = "deprecated-name",
     DESCENDANTS_REMAIN = "descendants-remain",
+    ERRATUM = "erratum",
     FILE_LIMIT = "file-limit",
+    GENERIC_MEANING = "generic-meaning",
+    HALF_COUNTERS = "half-counters",
     HYBRID_SCALING = "hybrid-scaling",
     IDLE = "idle",
+    KERNEL_BLACKLIST = "kernel-blacklist",
     MACHINE_OVERRIDE = "machine-override",
+    MISSING_CMASK = "missing-cmask",
     MODES_IGNORED = "modes-ignored",
     MULTIPLEXED = "multiplexed",
     NEVER_ENABLED = "never-enabled",
@@ -55,14 +61,26 @@ finding_ids! {
     NO_PMU = "no-pmu",
     NOT_PRECISE = "not-precise",
     PERMISSION = "permission",
+    PITFALL = "pitfall",
     RUNS_DIFFER = "runs-differ",
     SETUID_EXEC = "setuid-exec",
+    SMT_COUNTER_CORRUPTION = "smt-counter-corruption",
     STEAL_TIME = "steal-time",
     SYSTEM_WIDE = "system-wide",
+    TABLES_DISAGREE = "tables-disagree",
     THREADS_RACED = "threads-raced",
     UNCOUNTED_TIME = "uncounted-time",
+    UNKNOWN_CPU = "unknown-cpu",
+    UNKNOWN_RAW_EVENT = "unknown-raw-event",
     UNSUPPORTED = "unsupported",
     USER_ONLY = "user-only",
+    VIRTUAL_PMU = "virtual-pmu",
+}
+
+impl FindingId {
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.split_ascii_whitespace().find(|id| *id == name).map(|id| Self(Cow::Borrowed(id)))
+    }
 }
 
 impl fmt::Display for FindingId {
@@ -123,6 +141,6 @@ mod tests {
         let manual = include_str!("../../docs/findings.md");
         let sections: Vec<&str> =
             manual.lines().filter_map(|line| line.strip_prefix("## ")).collect();
-        assert_eq!(sections, FindingId::ALL);
+        assert_eq!(sections.join(" "), FindingId::ALL.trim_end());
     }
 }

@@ -6,6 +6,7 @@ mod description;
 mod doctor_report;
 mod encode_report;
 mod event;
+mod explain_report;
 mod finding;
 mod identity;
 mod number;
@@ -25,6 +26,7 @@ pub(crate) use doctor_report::{
 };
 pub(crate) use encode_report::{AttrRow, Bits, EncodeBody, EncodeRow, Encoded, FieldValue};
 pub(crate) use event::{Encoding, Event, EventKind, Group, Origin, PmuKind, Tables, Tool};
+pub(crate) use explain_report::{ExplainBody, Explanation, NativeEvent, Topic};
 pub(crate) use finding::{Finding, FindingId, Severity};
 pub(crate) use identity::{BadIdentity, Identity};
 pub(crate) use number::Number;

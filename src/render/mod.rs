@@ -5,8 +5,10 @@
 
 pub(crate) mod doctor;
 pub(crate) mod encode;
+pub(crate) mod explain;
 pub(crate) mod findings;
 pub(crate) mod json;
+mod markdown;
 pub(crate) mod number;
 pub(crate) mod stat;
 pub(crate) mod style;

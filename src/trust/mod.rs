@@ -5,18 +5,30 @@
 
 mod coverage;
 pub(crate) mod doctor;
+mod facts;
 mod incidents;
+mod names;
 pub(crate) mod refusals;
+mod rules;
 mod zeros;
 
 use std::collections::HashSet;
 
+pub(crate) use rules::Rule;
+
 use crate::machine::Machine;
 use crate::metric;
 use crate::model::{
-    Count, CountRow, Figure, Finding, FindingId, Incident, Part, Reading, Readings, Reason, Row,
-    StatBody, Verdict,
+    Count, CountRow, Event, Figure, Finding, FindingId, Incident, Part, Reading, Readings, Reason,
+    Row, StatBody, Verdict,
 };
+
+/// Whether to give the notes that hold on every healthy run, too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Detail {
+    Brief,
+    Full,
+}
 
 /// A finding, the rows that it concerns, and the best verdict that those may still have.
 struct Ruling {
@@ -26,12 +38,28 @@ struct Ruling {
     remark: Option<String>,
     /// Another ruling's finding already says it, so this one only lowers the verdict.
     silent: bool,
+    /// The defect also spoils other events' general counters on the sibling thread.
+    spreads: bool,
 }
 
 impl Ruling {
     /// One that informs, and leaves the verdicts alone.
     fn new(finding: Finding, rows: Vec<usize>) -> Self {
-        Self { finding, rows, verdict: Verdict::Verified, remark: None, silent: false }
+        Self {
+            finding,
+            rows,
+            verdict: Verdict::Verified,
+            remark: None,
+            silent: false,
+            spreads: false,
+        }
+    }
+
+    /// The finding, with each of its rows' names once.
+    fn finding_on<'a>(&self, name_of: impl Fn(usize) -> &'a str) -> Finding {
+        let mut named = HashSet::new();
+        let events = self.rows.iter().map(|row| name_of(*row)).filter(|name| named.insert(*name));
+        Finding { events: events.map(str::to_owned).collect(), ..self.finding.clone() }
     }
 
     fn lowers_to(self, verdict: Verdict, remark: impl Into<String>) -> Self {
@@ -54,6 +82,15 @@ impl Docket {
         }
     }
 
+    fn close(&mut self, machine: &Machine) {
+        let overrides = machine.overrides();
+        if !overrides.is_empty() {
+            let message = format!("the machine is described by {}", overrides.join(" and "));
+            self.add(Ruling::new(Finding::note(FindingId::MACHINE_OVERRIDE, message), Vec::new()));
+        }
+        self.0.sort_by_key(|ruling| ruling.finding.severity);
+    }
+
     /// Adds a ruling on some rows, if there are any.
     fn add_for(&mut self, rows: Vec<usize>, ruling: impl FnOnce(Vec<usize>) -> Ruling) {
         if !rows.is_empty() {
@@ -62,23 +99,38 @@ impl Docket {
     }
 }
 
+/// What is known of some events without counting them, gravest first.
+pub(crate) fn about(events: &[&Event], machine: &Machine, detail: Detail) -> Vec<Finding> {
+    let mut docket = Docket::default();
+    facts::rule(events.iter().map(|event| (*event, None)), machine, detail, &mut docket);
+    docket.close(machine);
+    docket.0.into_iter().map(|ruling| ruling.finding_on(|row| &events[row].name)).collect()
+}
+
 /// The indexes of the rows that pass a test.
 fn rows_where(readings: &Readings, test: impl Fn(&Row) -> bool) -> Vec<usize> {
     readings.rows.iter().enumerate().filter(|(_, row)| test(row)).map(|(index, _)| index).collect()
 }
 
 /// The counts with their verdicts and ratios, and the findings, gravest first.
-pub(crate) fn judge(readings: &Readings, machine: &Machine) -> (StatBody, Vec<Finding>) {
+pub(crate) fn judge(
+    readings: &Readings,
+    machine: &Machine,
+    detail: Detail,
+) -> (StatBody, Vec<Finding>) {
     let mut docket = Docket::default();
     coverage::rule(readings, machine, &mut docket);
     incidents::rule(readings, machine, &mut docket);
-    zeros::rule(readings, &mut docket);
-    let overrides = machine.overrides();
-    if !overrides.is_empty() {
-        let message = format!("the machine is described by {}", overrides.join(" and "));
-        docket.add(Ruling::new(Finding::note(FindingId::MACHINE_OVERRIDE, message), Vec::new()));
-    }
-    docket.0.sort_by_key(|ruling| ruling.finding.severity);
+    zeros::rule(readings, machine, &mut docket);
+    let refused = |row: &Row| matches!(row.total.count, Count::Missing(Reason::Refused(_)));
+    facts::rule(
+        readings.rows.iter().map(|row| (&row.event, Some(refused(row)))),
+        machine,
+        detail,
+        &mut docket,
+    );
+    facts::spread(readings, machine, &mut docket);
+    docket.close(machine);
 
     let mut counts: Vec<CountRow> = readings.rows.iter().map(count_row).collect();
     for incident in &readings.incidents {
@@ -88,7 +140,7 @@ pub(crate) fn judge(readings: &Readings, machine: &Machine) -> (StatBody, Vec<Fi
     }
     let findings = docket.0.into_iter().filter_map(|ruling| apply(ruling, &mut counts)).collect();
     let events: Vec<_> = readings.rows.iter().map(|row| &row.event).collect();
-    let metrics = metric::ratios(&events, &counts, readings.elapsed);
+    let metrics = metric::ratios(&events, &counts, readings.elapsed, machine);
     (
         StatBody { runs: 1, elapsed: readings.elapsed, counts, metrics, ..StatBody::default() },
         findings,
@@ -96,13 +148,10 @@ pub(crate) fn judge(readings: &Readings, machine: &Machine) -> (StatBody, Vec<Fi
 }
 
 fn apply(ruling: Ruling, counts: &mut [CountRow]) -> Option<Finding> {
-    let Ruling { mut finding, rows, verdict, remark, silent } = ruling;
-    let mut named = HashSet::new();
+    let finding = ruling.finding_on(|row| &counts[row].event);
+    let Ruling { rows, verdict, remark, silent, .. } = ruling;
     for index in rows {
         let count = &mut counts[index];
-        if named.insert(count.event.clone()) {
-            finding.events.push(count.event.clone());
-        }
         if !count.findings.contains(&finding.id) {
             count.findings.push(finding.id.clone());
         }
@@ -121,16 +170,15 @@ fn apply(ruling: Ruling, counts: &mut [CountRow]) -> Option<Finding> {
 }
 
 fn count_row(row: &Row) -> CountRow {
-    let best = if row.event.raw_code { Verdict::Unchecked } else { Verdict::Ok };
     let part = |(place, reading): &(_, Reading)| Part {
         place: Clone::clone(place),
         counters: reading.counters,
-        figure: figure(reading, best),
+        figure: figure(reading),
     };
     CountRow {
         event: row.event.name.clone(),
         unit: row.event.unit.clone(),
-        figure: figure(&row.total, best),
+        figure: figure(&row.total),
         remark: coverage::remark(&row.total.count),
         findings: Vec::new(),
         refused: matches!(row.total.count, Count::Missing(Reason::Refused(_))),
@@ -140,9 +188,9 @@ fn count_row(row: &Row) -> CountRow {
     }
 }
 
-fn figure(reading: &Reading, best: Verdict) -> Figure {
+fn figure(reading: &Reading) -> Figure {
     let (verdict, share) = match reading.count {
-        Count::Full(_) => (best, Some(1.0)),
+        Count::Full(_) => (Verdict::Ok, Some(1.0)),
         Count::Scaled { share, .. } => (Verdict::Estimate, Some(share)),
         Count::Missing(Reason::NeverRan | Reason::Evicted) => (Verdict::Missing, Some(0.0)),
         Count::Missing(_) => (Verdict::Missing, None),

@@ -2,6 +2,8 @@
 //! that never tick, and most PMUs accept a code that means nothing to them.
 
 use super::{Docket, Ruling, rows_where};
+use crate::event::{self, Decoded};
+use crate::machine::Machine;
 use crate::model::hardware::*;
 use crate::model::software::{CGROUP_SWITCHES, CONTEXT_SWITCHES, CPU_MIGRATIONS};
 use crate::model::{
@@ -13,15 +15,18 @@ const A_WHILE: u64 = 1_000_000;
 /// `PERF_COUNT_HW_CACHE_L1D`, read: its accesses, and its misses.
 const L1D_LOADS: [u64; 2] = [0, 0x1_0000];
 
-pub(super) fn rule(readings: &Readings, docket: &mut Docket) {
+pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) {
     false_zeros(readings, docket);
-    let is_dead = |row: &Row| reads_zero(row) && must_count(row, readings.subject);
+    let is_known = |row: &Row| {
+        row.event.encodings().iter().all(|encoding| Decoded::of(encoding, machine).is_known())
+    };
+    let is_dead = |row: &Row| reads_zero(row) && must_count(row, readings.subject, machine);
     docket.add_for(rows_where(readings, is_dead), |rows| {
         let finding = Finding::warning(FindingId::COUNTER_NOT_COUNTING, "the counter opened and ran, but read 0 where there must have been events")
             .advice("do not use it here: a hypervisor or emulator may offer counters that never tick; `truecount doctor` tests them");
         Ruling::new(finding, rows).lowers_to(Verdict::Suspect, "cannot be 0")
     });
-    docket.add_for(rows_where(readings, |row| row.event.raw_code && reads_zero(row)), |rows| {
+    docket.add_for(rows_where(readings, |row| row.event.raw_code && reads_zero(row) && !is_known(row)), |rows| {
         let finding = Finding::warning(FindingId::COUNTER_NOT_COUNTING, "a raw code read 0, which is also what a code that this CPU does not know reads")
             .advice("check the code against this CPU's manual, and try it on work that must cause the event");
         Ruling::new(finding, rows).lowers_to(Verdict::Suspect, "may not exist")
@@ -69,7 +74,7 @@ fn running(row: &Row) -> u64 {
     row.total.times.map_or(0, |times| times.running)
 }
 
-fn must_count(row: &Row, subject: Subject) -> bool {
+fn must_count(row: &Row, subject: Subject, machine: &Machine) -> bool {
     let modes = row.event.modes();
     if modes.exclude_host || modes.exclude_idle || (modes.exclude_user && modes.exclude_kernel) {
         return false;
@@ -82,7 +87,7 @@ fn must_count(row: &Row, subject: Subject) -> bool {
     let a_while = running(row) >= A_WHILE;
     // Exec and exit alone take misses and mispredictions.
     let starts_cold = whole_life && !modes.exclude_kernel;
-    match row.event.generic() {
+    match event::meaning(&row.event, machine) {
         Some((PmuType::HARDWARE, CYCLES | INSTRUCTIONS | REF_CYCLES)) => every_mode || whole_life,
         Some((PmuType::HARDWARE, STALLED_FRONTEND | STALLED_BACKEND)) => {
             whole_life || (every_mode && a_while)

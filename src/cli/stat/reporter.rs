@@ -13,7 +13,7 @@ use crate::linux::target::Target;
 use crate::machine::Machine;
 use crate::model::{Readings, Report, Severity, StatBody};
 use crate::render::{self, stat};
-use crate::trust;
+use crate::trust::{self, Detail};
 
 pub(super) struct Reporter<'a> {
     flags: &'a OutputArgs,
@@ -106,7 +106,8 @@ impl<'a> Reporter<'a> {
                     .retain(|(_, part)| part.count.value().is_some_and(|value| !value.is_zero()));
             }
         }
-        let (body, findings) = trust::judge(&readings, self.machine);
+        let detail = if self.flags.verbose > 0 { Detail::Full } else { Detail::Brief };
+        let (body, findings) = trust::judge(&readings, self.machine, detail);
         let body = StatBody {
             target: Some(describe(&self.target, &self.argv)),
             unscaled: self.flags.no_scale,

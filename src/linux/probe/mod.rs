@@ -66,7 +66,10 @@ impl Source for Host {
     }
 
     fn kernel(&self) -> Kernel {
+        let setting =
+            |name: &str| Some((name.to_owned(), value(self.devices().join("cpu").join(name))?));
         Kernel {
+            settings: Kernel::SETTINGS.into_iter().filter_map(setting).collect(),
             release: Some(rustix::system::uname().release().to_string_lossy().into_owned()),
             paranoid: value("/proc/sys/kernel/perf_event_paranoid"),
             nmi_watchdog: value::<u32>("/proc/sys/kernel/nmi_watchdog").map(|on| on != 0),
