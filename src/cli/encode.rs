@@ -43,7 +43,7 @@ fn encode(args: &Args) -> Result<u8, Failure> {
             }
         }
     }
-    let findings = Vec::new();
+    let findings = trust::about(&events.iter().collect::<Vec<_>>(), &machine, Detail::Brief);
     let mut report = Report::new("encode", EncodeBody { events: rows }, findings);
     report.machine = Some(machine.summary());
     report.error = failures.first().map(Failure::sentence);
@@ -80,7 +80,7 @@ impl Encoder<'_> {
                 perf: Some(encoding.map_or(event.name.clone(), |encoding| {
                     event::perf_spelling(event, encoding, self.machine)
                 })),
-                libpfm4: None,
+                libpfm4: encoding.and_then(|encoding| event::pfm::spell(encoding, self.machine)),
                 scale: event.scale,
                 unit: event.unit.clone(),
             }))
@@ -112,14 +112,7 @@ impl Encoder<'_> {
             precise_ip: attr.precise_ip,
             pinned: attr.pinned,
             exclusive: attr.exclusive,
-            fields: self
-                .machine
-                .fields(&encoding.pmu)
-                .iter()
-                .map(|field| (field.name.clone(), field.extract(&attr)))
-                .filter(|(_, value)| *value != 0)
-                .map(field)
-                .collect(),
+            fields: event::fields(encoding, self.machine).into_iter().map(field).collect(),
         }
     }
 }

@@ -103,9 +103,19 @@ impl<'m> Decoded<'m> {
             .chain(self.near.first().filter(|_| self.exact.is_empty()).map(|(entry, _)| entry))
     }
 
-    /// What the tables say, if they say.
+    /// What the tables say, if they say. From Ice Lake on only libpfm4's do.
     pub fn precise(&self) -> Option<bool> {
-        self.closest().filter_map(|entry| entry.precise()).max()
+        self.closest().filter_map(|entry| entry.precise()).max().or_else(|| {
+            let is_ours = |name: &str| {
+                self.closest()
+                    .any(|entry| entry.name().replace('.', ":").eq_ignore_ascii_case(name))
+            };
+            pfm::names(self.machine)
+                .iter()
+                .filter(|named| is_ours(&named.name))
+                .filter_map(|named| named.precise)
+                .max()
+        })
     }
 
     pub fn errata(&self) -> Vec<String> {

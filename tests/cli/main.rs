@@ -3,6 +3,7 @@
 //! Tests that read the folder of cases in `TRUECOUNT_CASES` are ignored without it.
 
 mod encode;
+mod explain;
 mod machines;
 
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use serde_json::Value;
 fn main() {
     let mut trials = Vec::new();
     trials.extend(encode::trials());
+    trials.extend(explain::trials());
     trials.extend(machines::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
