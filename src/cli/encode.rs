@@ -10,6 +10,7 @@ use crate::model::{
     PmuType, Report,
 };
 use crate::render;
+use crate::trust::{self, Detail};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
