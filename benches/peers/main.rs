@@ -4,6 +4,7 @@
 //! than the times do. A missed target is printed; only a benchmark that cannot run is an error.
 
 mod attach;
+mod catalog;
 mod intervals;
 mod measure;
 mod program;
@@ -18,8 +19,13 @@ use table::Table;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Benchmark = fn() -> Result<Table>;
 
-const BENCHMARKS: &[(&str, Benchmark)] =
-    &[("startup", startup::run), ("attach", attach::run), ("intervals", intervals::run)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("startup", startup::run),
+    ("attach", attach::run),
+    ("intervals", intervals::run),
+    ("list", catalog::list),
+    ("encode", catalog::encode),
+];
 
 fn main() -> io::Result<ExitCode> {
     let mut names: Vec<String> = std::env::args().skip(1).collect();

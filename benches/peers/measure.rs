@@ -73,7 +73,9 @@ pub fn cpu_time(name: &str, child: Child) -> Result<Duration> {
 fn peak_mib(meter: &Program, program: &Program) -> Result<f64> {
     let mut peaks = Vec::new();
     for _ in 0..RSS_RUNS {
-        let output = meter.command().args(&program.argv).stdout(Stdio::piped()).output()?;
+        let mut command = meter.command();
+        command.args(&program.argv).envs(program.env.clone());
+        let output = command.stdout(Stdio::piped()).output()?;
         if !output.status.success() {
             return Err(format!("{} failed under peak_rss", program.name).into());
         }

@@ -1,17 +1,26 @@
 //! The fixed cost of counting a command, against the least that any program could do.
 
-use crate::Result;
 use crate::program::{EVENTS, Program};
 use crate::table::{PEAK, Table, Target, WALL};
+use crate::{Result, catalog};
 
 const ROUNDS: usize = 500;
+/// truecount again, with one more event that it must look up in this CPU's table.
+const VENDOR: &str = "vendor name";
 
 pub fn run() -> Result<Table> {
     let args = ["--", "true"];
-    let peers = vec![Program::compile("launcher")?.args(&["true"]), Program::perf().stat(&args)];
+    let mut peers =
+        vec![Program::compile("launcher")?.args(&["true"]), Program::perf().stat(&args)];
+    let events = catalog::listed(&[])?;
+    if let Some(event) = events.iter().find(|event| event.core && event.origin == "catalog") {
+        let program = Program::truecount().stat(&["-e", &event.name]).args(&args);
+        peers.push(Program { name: VENDOR, ..program });
+    }
     let title = format!("stat -e {EVENTS} -- true");
     let mut table = Table::interleaved(&title, ROUNDS, Program::truecount().stat(&args), peers)?;
     table.ratio(WALL, ["truecount", "launcher"], Some(Target::AtMost(1.4)));
+    table.ratio(WALL, [VENDOR, "launcher"], Some(Target::AtMost(1.4)));
     table.ratio(WALL, ["perf", "launcher"], None);
     table.ratio(WALL, ["perf", "truecount"], None);
     let peak = table.figure("truecount", PEAK);

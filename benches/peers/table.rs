@@ -13,6 +13,7 @@ pub const PEAK: &str = "peak MiB";
 /// What truecount aims for.
 #[derive(Clone, Copy)]
 pub enum Target {
+    AtLeast(f64),
     AtMost(f64),
     Under(f64),
 }
@@ -50,8 +51,11 @@ impl Table {
 
     /// Whether a peer works here. If not, the table says why.
     pub fn admits(&mut self, peer: &Program) -> bool {
-        let note = |error| self.lines.push(format!("{} is left out: {error}", peer.name));
-        peer.check_counts().map_err(note).is_ok()
+        peer.check_counts().map_err(|error| self.left_out(peer.name, error)).is_ok()
+    }
+
+    pub fn left_out(&mut self, name: &str, why: impl fmt::Display) {
+        self.lines.push(format!("{name} is left out: {why}"));
     }
 
     pub fn row(&mut self, name: &'static str, figures: Vec<f64>) {
@@ -77,6 +81,9 @@ impl Table {
         };
         let outcome = |met| if met { "met" } else { "MISSED" };
         let target = match target {
+            Some(Target::AtLeast(limit)) => {
+                format!("  target at least {limit}: {}", outcome(value >= limit))
+            }
             Some(Target::AtMost(limit)) => {
                 format!("  target at most {limit}: {}", outcome(value <= limit))
             }

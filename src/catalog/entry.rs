@@ -189,7 +189,7 @@ impl<'a> Entry<'a> {
 
 /// A family such as `hisi_sccl,ddrc` has a number after each part, as in `hisi_sccl1_ddrc0`
 /// (`perf_pmu__match_wildcard_uncore` in perf's `util/pmu.c`).
-pub(super) fn is_of_family(pmu: &str, family: &str) -> bool {
+pub(crate) fn is_of_family(pmu: &str, family: &str) -> bool {
     let [pmu, family] = [pmu, family].map(|name| name.strip_prefix("uncore_").unwrap_or(name));
     if family.contains(',') {
         let rest = family.split(',').try_fold(pmu, |rest, part| {

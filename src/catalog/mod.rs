@@ -11,7 +11,7 @@ pub(crate) mod row;
 mod table;
 
 pub(crate) use describe::{Described, describe};
-pub(crate) use entry::{Entry, is_instance_suffix};
+pub(crate) use entry::{Entry, is_instance_suffix, is_of_family};
 pub(crate) use events::Catalog;
 pub(crate) use row::Counters;
 pub(crate) use table::Table;

@@ -1,9 +1,11 @@
 //! The command line: each command parses, calls and prints. Not part of the stable API.
 
+mod completions;
 mod doctor;
 mod encode;
 mod explain;
 mod failure;
+mod list;
 mod machine;
 mod sink;
 mod stat;
@@ -39,8 +41,12 @@ enum Command {
     Explain(explain::Args),
     /// Say what this machine can count, why not the rest, and how to fix each gap
     Doctor(doctor::Args),
+    /// List or search the events of this machine, or of any CPU
+    List(list::Args),
     /// Show the attr that the kernel is given for each event, and its other spellings
     Encode(encode::Args),
+    /// Write a script that completes commands and event names in a shell
+    Completions(completions::Args),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -53,6 +59,9 @@ enum Format {
 /// Runs the program and returns its exit status.
 pub fn main(args: &[&OsStr]) -> u8 {
     crate::linux::survive_closed_pipes();
+    if let Some(status) = completions::answer(args) {
+        return status;
+    }
     let parsed = Cli::command().try_get_matches_from(args);
     let (cli, matches) =
         match parsed.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches))) {
@@ -65,6 +74,8 @@ pub fn main(args: &[&OsStr]) -> u8 {
         Command::Explain(args) => explain::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Encode(args) => encode::run(&args),
+        Command::List(args) => list::run(&args),
+        Command::Completions(completions) => completions::run(&completions, args[0]),
     }
 }
 

@@ -84,6 +84,15 @@ pub(super) fn software_names() -> impl Iterator<Item = String> {
     names(SOFTWARE)
 }
 
+/// One spelling of each event.
+pub(super) fn usual_generic_names() -> impl Iterator<Item = String> {
+    usual_names(HARDWARE).chain((0..CACHE_OPERATIONS.len()).flat_map(cache_names))
+}
+
+pub(super) fn usual_software_names() -> impl Iterator<Item = String> {
+    usual_names(SOFTWARE)
+}
+
 pub(super) fn tool_names() -> impl Iterator<Item = String> {
     names(TOOLS)
 }
@@ -137,6 +146,10 @@ fn find(table: &'static str, name: &str) -> Option<usize> {
 
 fn names(table: &'static str) -> impl Iterator<Item = String> {
     spellings(table).map(|(_, spelling)| spelling.to_owned())
+}
+
+fn usual_names(table: &'static str) -> impl Iterator<Item = String> {
+    table.split('|').filter_map(|row| row.split(' ').next()).map(str::to_owned)
 }
 
 fn spellings(table: &'static str) -> impl Iterator<Item = (usize, &'static str)> {

@@ -49,6 +49,7 @@ pub(crate) fn nearest(word: &str, names: impl IntoIterator<Item = impl AsRef<str
     let word = word.to_ascii_lowercase();
     let mut near: Vec<_> = names
         .into_iter()
+        .filter(|name| name.as_ref().len().abs_diff(word.len()) <= word.len() / 3)
         .filter_map(|name| {
             let edits = strsim::osa_distance(&word, &name.as_ref().to_ascii_lowercase());
             (edits <= word.len() / 3).then(|| (edits, name.as_ref().to_owned()))

@@ -116,8 +116,14 @@ impl<'m> Instance<'m> {
     }
 
     /// The names that [`Instance::event`] knows.
-    pub fn event_names(&self) -> &'m [String] {
-        self.machine.map_or(&[], |machine| machine.alias_names(self.name))
+    pub fn event_names(&self) -> Vec<String> {
+        let Some(machine) = self.machine else { return Vec::new() };
+        let tabled = machine.catalog().entries().filter(|entry| match self.kind {
+            PmuKind::Core => entry.pmu() == "cpu" || entry.pmu() == self.name,
+            _ => !entry.is_core() && entry.is_of_family(self.name),
+        });
+        let aliases = machine.alias_names(self.name).iter().cloned();
+        aliases.chain(tabled.map(|entry| entry.name().to_owned())).collect()
     }
 
     /// A generic event on this PMU. With mixed cores, the upper half of `config` picks the PMU

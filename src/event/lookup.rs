@@ -9,12 +9,16 @@ use super::modifiers::{Modifiers, are_modifiers};
 use super::syntax::{self, Head, Spec, Term, Token};
 use super::terms::{self, Terms};
 use super::tracepoint::{self, Search};
-use super::{breakpoint, builtin, pfm};
+use super::{breakpoint, builtin, pfm, suggest};
 use crate::machine::Machine;
 use crate::model::{Attr, Event, EventKind, PmuKind, PmuType, Tool};
 
 /// The events that `spec` stands for, with its modifiers applied. Never empty.
 pub(super) fn events(spec: &Spec, machine: &Machine) -> Result<Vec<Event>, Fault> {
+    resolve(spec, machine).map_err(|fault| suggest::improve(fault, spec, machine))
+}
+
+fn resolve(spec: &Spec, machine: &Machine) -> Result<Vec<Event>, Fault> {
     let terms = Terms::sort(spec.terms.as_deref().unwrap_or_default())?;
     let lookup = Lookup { spec, terms: &terms.for_pmu, machine };
     if let Head::Name(name) = spec.head
@@ -248,7 +252,7 @@ impl Lookup<'_> {
         builtin::generic_names()
             .chain(builtin::software_names())
             .chain(builtin::tool_names())
-            .chain(self.all_pmus().flat_map(|pmu| pmu.event_names()).cloned())
+            .chain(self.all_pmus().flat_map(|pmu| pmu.event_names()))
     }
 
     fn unknown_event(&self, name: Token) -> Fault {
@@ -256,7 +260,7 @@ impl Lookup<'_> {
         if instances::names(self.machine).any(|pmu| name.is(pmu)) {
             return fault.help(format!("that is a PMU; write `{name}/EVENT/`"));
         }
-        fault.suggest(name.text, self.event_names())
+        suggest::with_near_names(fault, name.text, self.machine)
     }
 
     fn unknown_pmu(&self, name: Token) -> Fault {

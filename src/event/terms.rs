@@ -255,7 +255,7 @@ fn unknown_term(key: Token, pmu: &Instance) -> Fault {
         let mut names: Vec<_> = pmu.fields().iter().map(|field| field.name.clone()).collect();
         names.extend(CONFIG_WORDS.split(' ').chain(["name"]).map(str::to_owned));
         let help = format!("its terms are {}", names.join(", "));
-        names.extend_from_slice(pmu.event_names());
+        names.extend(pmu.event_names());
         match pmu.kind {
             PmuKind::Core => names.extend(builtin::generic_names()),
             PmuKind::Software => names.extend(builtin::software_names()),

@@ -10,6 +10,7 @@ mod hotplug;
 mod launch;
 pub(crate) mod layout;
 pub(crate) mod meter;
+pub(crate) mod openable;
 pub(crate) mod probe;
 mod procfs;
 pub(crate) mod program;

@@ -9,6 +9,7 @@ mod event;
 mod explain_report;
 mod finding;
 mod identity;
+mod list_report;
 mod number;
 mod place;
 mod readings;
@@ -29,6 +30,7 @@ pub(crate) use event::{Encoding, Event, EventKind, Group, Origin, PmuKind, Table
 pub(crate) use explain_report::{ExplainBody, Explanation, NativeEvent, Topic};
 pub(crate) use finding::{Finding, FindingId, Severity};
 pub(crate) use identity::{BadIdentity, Identity};
+pub(crate) use list_report::{ListBody, Listed, ListedModel, ModelsBody, NameOrigin};
 pub(crate) use number::Number;
 pub(crate) use place::{Place, Scope, Split};
 pub(crate) use readings::{Count, Incident, Reading, Readings, Reason, Row, Subject, Times};

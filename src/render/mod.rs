@@ -8,6 +8,7 @@ pub(crate) mod encode;
 pub(crate) mod explain;
 pub(crate) mod findings;
 pub(crate) mod json;
+pub(crate) mod list;
 mod markdown;
 pub(crate) mod number;
 pub(crate) mod stat;

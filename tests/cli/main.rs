@@ -4,6 +4,7 @@
 
 mod encode;
 mod explain;
+mod list;
 mod machines;
 
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ fn main() {
     trials.extend(encode::trials());
     trials.extend(explain::trials());
     trials.extend(machines::trials());
+    trials.extend(list::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
