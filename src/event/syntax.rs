@@ -133,7 +133,7 @@ pub(super) fn parse(list: &str) -> Result<Vec<Item<'_>>, Fault> {
     }
 }
 
-fn in_word(c: char) -> bool {
+const fn in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.' | '*' | '?' | '[' | ']' | '!')
 }
 
@@ -165,7 +165,7 @@ impl<'a> Parser<'a> {
     fn item(&mut self) -> Result<Item<'a>, Fault> {
         // perf shows a group's name only when it reports samples.
         let start = self.at;
-        self.take(in_word);
+        self.take_word();
         self.blanks();
         let open = self.next_character();
         if !self.eat('{') {
@@ -267,7 +267,7 @@ impl<'a> Parser<'a> {
         if self.peek() == Some('.') {
             return Err(self.expected(what));
         }
-        let word = self.take(in_word);
+        let word = self.take_word();
         match word.text.len() {
             0 => Err(self.expected(what)),
             1..=MAX_WORD_BYTES => Ok(word),
@@ -309,8 +309,24 @@ impl<'a> Parser<'a> {
         self.since(start)
     }
 
+    /// `take(in_word)`, by bytes and a table: most of a list is words.
+    fn take_word(&mut self) -> Token<'a> {
+        const IN_WORD: [bool; 256] = {
+            let (mut table, mut byte) = ([false; 256], 0u8);
+            while byte.is_ascii() {
+                table[byte as usize] = in_word(byte as char);
+                byte += 1;
+            }
+            table
+        };
+        let start = self.at;
+        self.at += self.rest().bytes().take_while(|byte| IN_WORD[usize::from(*byte)]).count();
+        self.since(start)
+    }
+
+    /// `wanted` is ASCII.
     fn eat(&mut self, wanted: char) -> bool {
-        let found = self.peek() == Some(wanted);
+        let found = self.list.as_bytes().get(self.at).is_some_and(|b| char::from(*b) == wanted);
         if found {
             self.at += wanted.len_utf8();
         }

@@ -161,7 +161,11 @@ impl Row {
     }
 
     pub fn is(&self, name: &str) -> bool {
-        usize::from(self.name.len) == name.len() && self.name().eq_ignore_ascii_case(name)
+        // Most users write the table's own case, which is the quicker to compare.
+        usize::from(self.name.len) == name.len() && {
+            let own = &TEXT.as_bytes()[range(self.name)];
+            own == name.as_bytes() || own.eq_ignore_ascii_case(name.as_bytes())
+        }
     }
 
     /// What an alias stands for, in libpfm4's syntax.

@@ -26,7 +26,7 @@ pub(super) fn longest(words: &[Token], machine: &Machine) -> Option<(String, usi
     })
 }
 
-fn exists(name: &str, machine: &Machine) -> bool {
+pub(super) fn exists(name: &str, machine: &Machine) -> bool {
     machine.catalog().find(name).next().is_some()
         || machine.core_pmus().iter().any(|core| machine.alias(&core.name, name).is_some())
 }

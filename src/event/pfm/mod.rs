@@ -109,10 +109,10 @@ impl<'a> Request<'a> {
         let is_dotted = name.len() != self.stem.text.len();
         if let Some((pmu, event)) = owner.filter(|_| !is_dotted)
             && let Some(first) = self.words().next()
-            && let Ok(choice) = Choice::new(pmu, event, self.stem)
+            && let Ok(mut choice) = Choice::new(pmu, event, self.stem)
             && choice.has_umask(first.text)
         {
-            return self.of_owner(pmu, self.complete(choice));
+            return self.of_owner(pmu, self.complete(&mut choice).map(|()| choice));
         }
         let has_values = self.spec.text.text.contains('=');
         if strip_prefix(name, "PERF_COUNT_").is_some() || has_values && self.is_builtin()? {
@@ -125,6 +125,12 @@ impl<'a> Request<'a> {
         }
         if let Some(code) = builtin::raw(self.stem)?.filter(|_| has_values) {
             return self.raw(code).map(Some);
+        }
+        if let Some((pmu, event)) = owner.filter(|_| suffixes.is_empty() && !is_dotted) {
+            if kernel_names::exists(name, self.machine) {
+                return Ok(None);
+            }
+            return self.of_owner(pmu, self.choose(pmu, event));
         }
         let words: Vec<_> = [self.stem].into_iter().chain(self.words()).collect();
         let theirs = kernel_names::longest(&words, self.machine);
@@ -169,9 +175,11 @@ impl<'a> Request<'a> {
 
     fn is_builtin(&self) -> Result<bool, Fault> {
         let name = self.name.text;
-        Ok(builtin::software(name).is_some()
-            || builtin::tool(name).is_some()
-            || builtin::generic(self.name)?.is_some())
+        // Of these, only the times have an underscore.
+        if name.as_bytes().contains(&b'_') {
+            return Ok(builtin::tool(name).is_some());
+        }
+        Ok(builtin::software(name).is_some() || builtin::generic(self.name)?.is_some())
     }
 
     /// Without a prefix, an uncore event is counted on every instance, as perf counts it.
@@ -243,14 +251,16 @@ impl<'a> Request<'a> {
     }
 
     fn choose(&self, pmu: Pmu, event: &'static Row) -> Result<Choice<'a>, Fault> {
-        self.complete(Choice::new(pmu, event, self.stem)?)
+        let mut choice = Choice::new(pmu, event, self.stem)?;
+        self.complete(&mut choice)?;
+        Ok(choice)
     }
 
-    fn complete(&self, mut choice: Choice<'a>) -> Result<Choice<'a>, Fault> {
+    fn complete(&self, choice: &mut Choice<'a>) -> Result<(), Fault> {
         self.words().try_for_each(|word| choice.take(Word::new(word.text, word)))?;
         choice.finish()?;
         choice.at = self.spec.text;
-        Ok(choice)
+        Ok(())
     }
 
     fn event(&self, choice: Choice, instances: &[Instance]) -> Result<Event, Fault> {
@@ -282,7 +292,10 @@ impl<'a> Request<'a> {
 
     /// Every word after the stem.
     fn words(&self) -> impl Iterator<Item = Token<'a>> + use<'a> {
-        parts(self.name).skip(1).chain(self.spec.suffixes.iter().copied().flat_map(parts))
+        let skip = self.stem.text.len() + 1;
+        let rest =
+            self.name.text.get(skip..).map(|text| Token { text, start: self.name.start + skip });
+        rest.into_iter().chain(self.spec.suffixes.iter().copied()).flat_map(parts)
     }
 }
 
@@ -297,10 +310,12 @@ fn attr(pmu_type: PmuType, words: u128) -> Attr {
 
 /// The pieces between dots.
 fn parts(token: Token<'_>) -> impl Iterator<Item = Token<'_>> {
-    token.text.split('.').scan(token.start, |start, text| {
-        let part = Token { text, start: *start };
-        *start += text.len() + 1;
-        Some(part)
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (rest, start) = (token.text.get(next..)?, token.start + next);
+        let len = rest.bytes().position(|byte| byte == b'.').unwrap_or(rest.len());
+        next += len + 1;
+        Some(Token { text: &rest[..len], start })
     })
 }
 

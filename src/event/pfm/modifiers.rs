@@ -98,6 +98,7 @@ impl Modifier {
         Bits { shift, width }
     }
 
+    #[inline]
     fn facts(self) -> (&'static str, u32, u32) {
         let [first, second] = FILTERS;
         match self {
