@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::row::{self, Counters, Row};
 use crate::{cpu_pattern, pack};
 
-const FILES: [&str; 4] = ["x86-core", "x86-uncore", "arm64-core", "arm64-uncore"];
+const FILES: [&str; 5] = ["x86-core", "x86-uncore", "arm64-core", "arm64-uncore", "architectural"];
 
 pub fn build(out: &Path) {
     println!("cargo::rerun-if-changed=data/events");

@@ -260,7 +260,7 @@ static void import(pfmlib_pmu_t *p) {
     /* These two fill in their tables at run time, from the host. */
     if (p->pmu == PFM_PMU_INTEL_X86_ARCH) {
         p->pe = intel_x86_arch_pe, p->pme_count = COUNT(intel_x86_arch_pe);
-        pmu_row(p, "GenuineIntel-6-1A..FF");
+        pmu_row(p, "GenuineIntel-6-1A..FF GenuineIntel-18-0..FF GenuineIntel-19-0..FF");
     } else if (p->pmu == PFM_PMU_PERF_EVENT) {
         p->pe = perf_static_events, p->pme_count = COUNT(perf_static_events);
         pmu_row(p, "-");

@@ -18,6 +18,8 @@ pub(crate) struct Catalog {
 struct Design {
     identity: Option<Identity>,
     table: Option<Table>,
+    /// Only where there is no `table`.
+    architectural: Option<Table>,
     /// A user's rows, packed.
     added: Option<(String, Vec<u8>)>,
 }
@@ -33,7 +35,14 @@ impl Catalog {
         for identity in identities.iter().map(design_of) {
             if designs.iter().all(|design| design.identity.as_ref() != Some(&identity)) {
                 let table = Table::of(&identity);
-                designs.push(Design { identity: Some(identity), table, added: None });
+                let architectural =
+                    table.is_none().then(|| Table::architectural(&identity)).flatten();
+                designs.push(Design {
+                    identity: Some(identity),
+                    table,
+                    architectural,
+                    added: None,
+                });
             }
         }
         if designs.is_empty() {
@@ -68,6 +77,8 @@ impl Catalog {
                     entry.topic().clone_into(&mut row.topic);
                 }
             }
+            // A table for each core type has the architectural events under that type's name.
+            design.architectural.take_if(|_| rows.iter().any(|row| row.pmu == "cpu_core"));
             let mut packer = Packer::default();
             let records: Vec<_> = rows.iter().map(|row| packer.row(row)).collect();
             design.added = Some(packer.finish([("", &records[..])].into_iter()));
@@ -77,7 +88,9 @@ impl Catalog {
 
     /// Whether there is a table of the first CPU's own events.
     pub fn is_known(&self) -> bool {
-        self.designs[0].layers().any(|rows| rows.entries().any(Entry::is_core))
+        let design = &self.designs[0];
+        design.table.is_some()
+            || design.added().is_some_and(|rows| rows.entries().any(Entry::is_core))
     }
 
     /// The first CPU's built-in table.
@@ -140,8 +153,12 @@ impl Catalog {
 
 impl Design {
     fn layers(&self) -> impl Iterator<Item = Rows<'_>> {
-        let added = self.added.as_ref().map(|(text, words)| Packed { text, words }.table(0));
-        added.into_iter().chain(self.table.map(|table| -> Rows<'_> { table.rows() }))
+        let built_in = self.table.or(self.architectural);
+        self.added().into_iter().chain(built_in.map(|table| -> Rows<'_> { table.rows() }))
+    }
+
+    fn added(&self) -> Option<Rows<'_>> {
+        self.added.as_ref().map(|(text, words)| Packed { text, words }.table(0))
     }
 }
 

@@ -8,6 +8,9 @@ use crate::model::Identity;
 const CPUS: &str = include_str!(concat!(env!("OUT_DIR"), "/events.cpus"));
 /// The table of the PMUs that belong to a system on a chip, whatever its CPUs.
 const SYSTEM: &str = "system";
+/// The tables of what all of a vendor's CPUs have.
+const ANY_INTEL: &str = "any-intel";
+const ANY_AMD: &str = "any-amd";
 
 /// The events of one family of CPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +40,7 @@ impl Table {
 
     /// In the order of their names.
     pub fn all() -> impl Iterator<Item = Self> {
-        (0..BUILT_IN.table_count()).map(Self).filter(|table| table.name() != SYSTEM)
+        Self::packed().filter(|table| ![SYSTEM, ANY_INTEL, ANY_AMD].contains(&table.name()))
     }
 
     /// The name of its folder in the kernel: `ivybridge`, `amdzen4`, `neoverse-n1`.
@@ -55,7 +58,23 @@ impl Table {
     }
 
     pub(super) fn system() -> Option<Self> {
-        (0..BUILT_IN.table_count()).map(Self).find(|table| table.name() == SYSTEM)
+        Self::packed().find(|table| table.name() == SYSTEM)
+    }
+
+    /// What an x86 CPU without a table still has. Arm's driver lists the like in sysfs.
+    pub(super) fn architectural(identity: &Identity) -> Option<Self> {
+        let Identity::X86 { vendor, family, .. } = identity else { return None };
+        let name = match (vendor.as_str(), family) {
+            // The Pentium 4 (15) and Knights Corner (11) have drivers and codes of their own.
+            ("GenuineIntel", 6 | 16..) => ANY_INTEL,
+            ("AuthenticAMD" | "HygonGenuine", _) => ANY_AMD,
+            _ => return None,
+        };
+        Self::packed().find(|table| table.name() == name)
+    }
+
+    fn packed() -> impl Iterator<Item = Self> {
+        (0..BUILT_IN.table_count()).map(Self)
     }
 
     pub(super) fn rows(self) -> Rows<'static> {
