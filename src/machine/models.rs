@@ -145,7 +145,8 @@ impl Model {
             name: Some(self.title.to_owned()),
             ..Cpu::default()
         };
-        Machine::new(Description { cpu, kernel, pmus, ..Description::default() })
+        let identifiers = uncore::identifiers(self.table);
+        Machine::new(Description { cpu, kernel, pmus, identifiers, ..Description::default() })
     }
 
     /// The core behind a core PMU. Where a hybrid CPU shows a plain `cpu`, that is the big one.

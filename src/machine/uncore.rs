@@ -5,7 +5,7 @@
 //! boot and picks one CPU in each package; here the numbers are made up, distinct and above 15,
 //! and every `cpumask` is CPU 0.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Alias, Field, Pmu, PmuDescription};
 use crate::model::{CpuId, PmuType};
@@ -20,11 +20,7 @@ const FIRST_TYPE: u32 = 16;
 
 /// The non-core PMUs of the CPU that has this event table, such as `haswellx`.
 pub(crate) fn pmus(table_name: &str) -> Vec<PmuDescription> {
-    let Some(sets) = TABLES.lines().find_map(|row| row.strip_prefix(table_name)?.strip_prefix(' '))
-    else {
-        return Vec::new();
-    };
-    let [pmus, formats, events] = [PMUS, FORMATS, EVENTS].map(Sections::new);
+    let [formats, events] = [FORMATS, EVENTS].map(Sections::new);
     let describe = |(row, number): (&str, u32)| {
         let mut columns = row.split(' ');
         let mut column = || columns.next().expect("a PMU has a name, a format and events");
@@ -42,7 +38,23 @@ pub(crate) fn pmus(table_name: &str) -> Vec<PmuDescription> {
             },
         }
     };
-    sets.split(' ').flat_map(|set| pmus.rows(set)).zip(FIRST_TYPE..).map(describe).collect()
+    pmu_rows(table_name).zip(FIRST_TYPE..).map(describe).collect()
+}
+
+/// The `identifier` of each of those PMUs that has one.
+pub(super) fn identifiers(table_name: &str) -> BTreeMap<String, String> {
+    let identified = |row: &str| {
+        let ((pmu, _), (_, identifier)) =
+            row.split_once(' ').zip(row.split_once(" identifier="))?;
+        Some((pmu.to_owned(), identifier.to_owned()))
+    };
+    pmu_rows(table_name).filter_map(identified).collect()
+}
+
+fn pmu_rows(table_name: &str) -> impl Iterator<Item = &'static str> + use<> {
+    let sets = TABLES.lines().find_map(|row| row.strip_prefix(table_name)?.strip_prefix(' '));
+    let pmus = Sections::new(PMUS);
+    sets.into_iter().flat_map(|sets| sets.split(' ')).flat_map(move |set| pmus.rows(set))
 }
 
 /// A data file's text under each `[name]`, left unparsed until it is asked for.
