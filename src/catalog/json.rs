@@ -170,12 +170,20 @@ impl Object {
         for (key, field) in FIELDS.split(' ').filter_map(|pair| pair.split_once('=')) {
             fields.push((field, value(key)?));
         }
-        match value("MSRIndex")? {
+        let register = value("MSRIndex")?;
+        let unknown = format!("msr_{register:#x}");
+        match register {
             0 => {}
             0x1a6 | 0x1a7 => fields.push(("offcore_rsp", value("MSRValue")?)),
             0x3f6 => fields.push(("ldlat", value("MSRValue")?)),
             0x3f7 => fields.push(("frontend", value("MSRValue")?)),
-            other => return Err(format!("no field is known for its MSRIndex, {other:#x}")),
+            // The kernel programs the off-module registers for these two events alone
+            // (`MSR_OMR_0` in arch/x86/events/intel/core.c).
+            0x3e0 if matches!(code.1, 0x2a | 0xb7) => {
+                fields.push(("offcore_rsp", value("MSRValue")?))
+            }
+            // No PMU has this field, so the event is refused and the rest of its file still serves.
+            _ => fields.push((&unknown, value("MSRValue")?)),
         }
         if self.is("Filter", "Filter1") {
             fields.push(("config1", value("FILTER_VALUE")?));
@@ -280,6 +288,7 @@ fn fixed_terms(name: &str) -> Option<Vec<(String, u64)>> {
         "cpu_clk_unhalted.ref" => "event=0,umask=3",
         "cpu_clk_unhalted.thread" | "cpu_clk_unhalted.core" => "event=0x3c",
         "cpu_clk_unhalted.thread_any" => "event=0x3c,any=1",
+        "unc_clock.socket" => "event=0xff",
         _ => return None,
     })
 }

@@ -211,6 +211,18 @@ fn a_perfmon_checkout_describes_a_new_hybrid_cpu() {
 }
 
 #[test]
+fn a_register_that_the_kernel_does_not_program_costs_only_its_event() {
+    let json = r#"[
+        {"EventName": "A", "EventCode": "0xD6", "MSRIndex": "0x3E0,0x3E1", "MSRValue": "0x11"},
+        {"EventName": "B", "EventCode": "0x12"}]"#;
+    let mut machine = machine("GenuineIntel-18-1-0", vec![pmu("cpu", "", INTEL)]);
+    load(&[("e.json", json)], "e.json", &mut machine).unwrap();
+    assert_eq!(shown("b", &machine), "cpu:12");
+    let error = crate::event::resolve("a", &machine).unwrap_err().to_string();
+    assert!(error.contains("msr_0x3e0=0x11"), "{error}");
+}
+
+#[test]
 fn an_arm_tree_refers_to_the_architectures_events() {
     let files = [
         ("arm64/mapfile.csv", "# MIDR\n0x00000000410fdff0,v1,arm/new,core\n"),
@@ -234,7 +246,6 @@ fn a_bad_file_is_named_with_its_event() {
         (r#"[{"EventName": "A", "EventCode": "3C"}]"#, "event A: EventCode `3C` is not"),
         (r#"[{"EventName": "A", "EventCode": [1, 2]}]"#, "event A: EventCode `[1,2]` is not"),
         (r#"[{"EventName": "A B", "EventCode": 1}]"#, "event A B: a name is"),
-        (r#"[{"EventName": "A", "EventCode": 1, "MSRIndex": 5}]"#, "MSRIndex, 0x5"),
         (r#"[{"EventName": "A", "EventCode": 1, "Filter": "../type=1"}]"#, "is not terms"),
         (r#"[{"ArchStdEvent": "A"}]"#, "event A: no file"),
     ] {
