@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         instructions_are_exact: Guest + OneCpu,
         ipc_is_instructions_over_cycles: Pmu,
         raw_codes_and_sysfs_names_count_the_same: Guest + OneCpu,
+        a_vendor_name_counts_in_either_syntax: Guest + OneCpu,
         six_copies_fit: Guest + OneCpu,
         nine_copies_are_estimates: Guest + OneCpu,
         no_scale_leaves_the_raw_count: Guest,
@@ -75,6 +76,15 @@ fn raw_codes_and_sysfs_names_count_the_same() {
     for count in report.counts() {
         count.equals(program.instructions());
     }
+}
+
+fn a_vendor_name_counts_in_either_syntax() {
+    let program = Loop::new(1000);
+    let report = measure("-e inst_retired:u,arm_n1::INST_RETIRED:u", &program);
+    for name in ["inst_retired:u", "arm_n1::INST_RETIRED:u"] {
+        report.count(name).is("ok").equals(program.instructions());
+    }
+    report.assert_healthy();
 }
 
 fn six_copies_fit() {
