@@ -3,7 +3,7 @@
 use super::machine::MachineArgs;
 use super::{Failure, Format};
 use crate::machine::Machine;
-use crate::model::{Event, ExplainBody, Report};
+use crate::model::{Event, EventKind, ExplainBody, Report};
 use crate::{event, explain, render};
 
 #[derive(clap::Args)]
@@ -47,7 +47,15 @@ fn resolve(list: &str, machine: &Machine) -> Result<Vec<Event>, Failure> {
             .or(error.help);
         error
     })?;
-    Ok(groups.into_iter().flat_map(|group| group.events).collect())
+    let events: Vec<Event> = groups.into_iter().flat_map(|group| group.events).collect();
+    for Event { name, kind, .. } in &events {
+        if let EventKind::NoTracefs(why) = kind {
+            return Err(Failure::bad_input(format!(
+                "`{name}` is no event of this CPU, and cannot be looked up as a tracepoint: {why}"
+            )));
+        }
+    }
+    Ok(events)
 }
 
 fn here(lists: &[&str], machine: &Machine) -> Result<Report<ExplainBody>, Failure> {

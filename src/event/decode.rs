@@ -27,7 +27,8 @@ impl<'m> Decoded<'m> {
         let searched = code.is_some() || matches!(encoding.kind, PmuKind::Uncore | PmuKind::Other);
         let mut entries: Vec<_> =
             searched.then(|| entries_on(&encoding.pmu, machine)).into_iter().flatten().collect();
-        entries.sort_by_key(|(entry, _)| entry.deprecated());
+        // Intel's uncore events start with `unc_`; other names for them are perf's derived ones.
+        entries.sort_by_key(|(entry, _)| (entry.deprecated(), !entry.name().starts_with("unc_")));
         for (entry, attr) in entries {
             let Some((code, theirs)) = code.map(|code| (code, code.like(&attr))) else {
                 exact.extend((words(&attr) == words(&encoding.attr)).then_some(entry));

@@ -214,6 +214,12 @@ impl Lookup<'_> {
                 return Err(self.unknown_event(first));
             }
             Search::NoSystem(fault) => return Err(fault),
+            // Capitals and dots mark a vendor's event, which this CPU lacks.
+            Search::Unreadable(_)
+                if first.text.contains(|c: char| c == '.' || c.is_uppercase()) =>
+            {
+                return Err(self.unknown_event(first));
+            }
             Search::Unreadable(why) => vec![self.event(EventKind::NoTracefs(why))],
         };
         terms::refuse(self.terms)?;

@@ -96,9 +96,15 @@ fn on_pmu(
     };
     let row = match name.as_ref().or(generic.as_ref()) {
         Some(name) => row.described(words(name, entry, machine)),
-        None if decoded.parts.is_empty() => {
-            row.saying("No table has a name for this code, so what it counts is unknown.")
-        }
+        None if decoded.parts.is_empty() => match describe(event::family(&encoding.pmu), None) {
+            sampler
+                if encoding.kind != PmuKind::Core
+                    && sampler.source == DescriptionSource::Written =>
+            {
+                row.described(sampler)
+            }
+            _ => row.saying("No table has a name for this code, so what it counts is unknown."),
+        },
         None => row.saying(format!("These together: {}.", names(&decoded.parts))),
     };
     match entry.filter(|_| decoded.exact.is_empty()) {
@@ -168,7 +174,9 @@ fn names(entries: &[Entry]) -> String {
 }
 
 fn field(name: String, value: u64, decoded: &Decoded, entry: Option<Entry>) -> FieldValue {
-    let kin = entry.or(decoded.same_event.first().copied()).map(|entry| entry.name().to_owned());
+    // Event 0 is shared by the unrelated pseudo-encodings of fixed counters and top-down shares.
+    let sibling = decoded.same_event.first().copied().filter(|_| value != 0);
+    let kin = entry.or(sibling).map(|entry| entry.name().to_owned());
     let (stem, mask) = kin.as_deref().map_or((None, None), |kin| {
         kin.split_once('.').map_or((Some(kin), None), |(stem, mask)| (Some(stem), Some(mask)))
     });

@@ -16,6 +16,11 @@ pub fn trials() -> Vec<Trial> {
         findings_and_errata_are_explained_by_id,
         across_shows_each_family,
         text_fits_80_columns,
+        a_sampling_pmu_is_described,
+        a_name_with_a_colon_is_not_taken_for_a_tracepoint,
+        a_sysfs_name_is_explained_by_the_vendors_event,
+        an_unknown_cpu_has_its_architectural_events,
+        system_pmus_of_a_model_have_their_table_events,
     ];
     let from_cases = trials![both_values_of_a_disputed_name_are_shown];
     all.extend(from_cases.into_iter().map(|trial| trial.with_ignored_flag(cases().is_none())));
@@ -172,5 +177,58 @@ fn both_values_of_a_disputed_name_are_shown() {
                 "{row:?}: {message}"
             );
         }
+    }
+}
+
+fn a_name_with_a_colon_is_not_taken_for_a_tracepoint() {
+    for (name, complaint) in [("FOO:BAR", "unknown event `FOO`"), ("foo:bar", "`foo")] {
+        let output = run(&["explain", "--model", "ivybridge", name]);
+        assert_eq!(output.status, Some(2), "{name}");
+        assert!(output.stderr.contains(complaint), "{}", output.stderr);
+    }
+}
+
+fn a_sysfs_name_is_explained_by_the_vendors_event() {
+    let report = explain("--model skylakex uncore_imc/cas_count_read/");
+    assert_eq!(report["events"][0]["native"]["name"], "unc_m_cas_count.rd");
+    let report = explain("--model sapphirerapids slots");
+    assert_eq!(report["events"][0]["libpfm4"], "spr::TOPDOWN:SLOTS");
+    let report = explain("--model sapphirerapids topdown-retiring");
+    assert_eq!(report["events"][0]["native"]["fields"][0]["meaning"], Value::Null);
+}
+
+fn a_sampling_pmu_is_described() {
+    for args in ["--model zen4 ibs_op//", "--model neoverse-n1 arm_spe_0//"] {
+        let report = explain(args);
+        assert!(report["events"][0]["description"].as_str().unwrap().contains("latency"), "{args}");
+    }
+}
+
+fn an_unknown_cpu_has_its_architectural_events() {
+    for (model, name, config) in [
+        ("GenuineIntel-6-FE", "longest_lat_cache.miss", "0x412e"),
+        ("GenuineIntel-19-1", "INST_RETIRED.ANY_P", "0xc0"),
+        ("GenuineIntel-19-1", "ix86arch::LLC_REFERENCES", "0x4f2e"),
+        ("GenuineIntel-19-1", "UNHALTED_CORE_CYCLES", "0x3c"),
+        ("AuthenticAMD-27-1", "ex_ret_brn_misp", "0xc3"),
+        ("0x410fdff0", "l1d_cache_refill", "0x3"),
+    ] {
+        let report = explain(&format!("--model {model} {name}"));
+        assert_eq!(report["events"][0]["native"]["config"], config, "{model} {name}");
+    }
+    let pentium4 = run(&["explain", "--model", "GenuineIntel-15-2", "inst_retired.any"]);
+    assert_eq!(pentium4.status, Some(2));
+    assert!(finding(&explain("--model GenuineIntel-6-FE r1234"), "unknown-cpu").is_some());
+}
+
+fn system_pmus_of_a_model_have_their_table_events() {
+    for (model, name, pmu, config) in [
+        ("cortex-a53", "imx8mp_ddr.read_cycles", "imx8_ddr", "0x2a"),
+        ("neoverse-n2", "chi_rxdat", "ali_drw", "0x3b"),
+    ] {
+        let report = explain(&format!("--model {model} {name}"));
+        let native = &report["events"][0]["native"];
+        assert_eq!(report["events"][0]["pmu"], pmu);
+        assert_eq!(json!([native["name"], native["config"]]), json!([name, config]));
     }
 }

@@ -18,21 +18,33 @@ pub(crate) fn spell(encoding: &Encoding, machine: &Machine) -> Option<String> {
     let settings = settings(attr)?;
     let generic = attr.generic().filter(|_| encoding.kind != PmuKind::Uncore);
     let (pmu, words) = match generic {
-        Some((pmu_type, id)) => (Pmu::generic(), best(Pmu::generic(), Some(pmu_type), id.into())?),
+        Some((pmu_type, id)) => {
+            (Pmu::generic(), best(Pmu::generic(), Some(pmu_type), id.into(), machine)?)
+        }
         None => {
             let target = u128::from(attr.config) | u128::from(attr.config1) << 64;
             pmus::present(machine)
                 .filter(|pmu| !pmu.has(Flag::Deprecated))
                 .filter(|pmu| pmu.has_levels() || attr.modes == Default::default())
                 .filter(|pmu| pmus::exactly(*pmu, machine).iter().any(|i| i.name == encoding.pmu))
-                .find_map(|pmu| Some((pmu, best(pmu, None, target)?)))?
+                .find_map(|pmu| Some((pmu, best(pmu, None, target, machine)?)))?
         }
     };
     Some(format!("{}::{}", pmu.name(), [words, settings].concat().join(":")))
 }
 
 /// The event and its words: named unit masks before numeric, then the fewest modifiers.
-fn best(pmu: Pmu, pmu_type: Option<PmuType>, target: u128) -> Option<Vec<String>> {
+fn best(
+    pmu: Pmu,
+    pmu_type: Option<PmuType>,
+    target: u128,
+    machine: &Machine,
+) -> Option<Vec<String>> {
+    // On Sapphire Rapids libpfm4 gives `TOPDOWN:BAD_SPEC_SLOTS` the code of `TOPDOWN:SLOTS`.
+    let means_another_event = |name: &str| {
+        let mut terms = machine.catalog().find(name).flat_map(|entry| entry.terms());
+        terms.any(|(field, value)| field == "event" && value as u8 != target as u8)
+    };
     let has_code = |row: &Row| row.code.get() as u8 == target as u8;
     let events = pmu.events().filter(|event| event.same().is_none()).filter(|event| {
         let own_code = |(_, umask): (_, &Row)| umask.has(Flag::OwnCode) && has_code(umask);
@@ -45,7 +57,8 @@ fn best(pmu: Pmu, pmu_type: Option<PmuType>, target: u128) -> Option<Vec<String>
             let is_numeric = umasks.first().is_some_and(|umask| umask.starts_with("0x"));
             let is_implied = umasks.is_empty() && event.umasks.len != 0;
             let cost = (is_numeric, umasks.len() > 1, modifiers.len(), is_implied, umasks.len());
-            Some((cost, [vec![event.name().to_owned()], umasks, modifiers].concat()))
+            let words = [vec![event.name().to_owned()], umasks].concat();
+            Some(((cost, means_another_event(&words.join("."))), [words, modifiers].concat()))
         })
     });
     spellings.min_by_key(|(cost, _)| *cost).map(|(_, words)| words)
