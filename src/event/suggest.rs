@@ -11,6 +11,7 @@ use super::search::singular;
 use super::syntax::{Head, Spec, Token};
 use super::{builtin, encode_kernel_name, entries_on, pfm};
 use crate::catalog::Table;
+use crate::catalog::pfm::Pmu;
 use crate::machine::{Machine, Model};
 use crate::model::{Encoding, NameOrigin};
 
@@ -90,7 +91,12 @@ fn of_another_cpu(name: &str, names: &[String], machine: &Machine) -> Option<Str
     let in_kernel_table = |model: &&Model| {
         Table::of(model.identity()).is_some_and(|table| table.find(&dotted).next().is_some())
     };
-    let in_libpfm4 = |model: &&Model| pfm::encode_name(name, &model.machine()).is_some();
+    // A machine is costly to build, so only a model that has the event at all is asked.
+    let event = name.split([':', '.']).next()?;
+    let in_libpfm4 = |model: &&Model| {
+        Pmu::of(model.identity()).any(|pmu| pmu.event(event).is_some())
+            && pfm::encode_name(name, &model.machine()).is_some()
+    };
     let owner =
         relatives.iter().find(in_kernel_table).or_else(|| relatives.iter().find(in_libpfm4))?;
     let theirs = match &here {

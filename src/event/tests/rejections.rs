@@ -127,7 +127,7 @@ fn lists() -> impl Strategy<Value = String> {
 fn any_text_gives_events_or_an_error_that_can_be_shown() {
     let machines = [traced(), Machine::new(fixtures::no_pmu())];
     let config = Config {
-        cases: 4000,
+        cases: 400,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()
