@@ -66,7 +66,9 @@ fn line(row: &Row) -> String {
     let counters = match row.counters {
         None => "-".to_owned(),
         Some(Counters::Fixed(number)) => format!("fixed{number}"),
-        Some(general) => Vec::from_iter(general.numbers().map(|n| n.to_string())).join(","),
+        Some(Counters::General(mask)) => {
+            Vec::from_iter((0..32).filter(|n| mask >> n & 1 == 1).map(|n| n.to_string())).join(",")
+        }
     };
     let flags = [
         ("precise", row.precise == Some(true)),

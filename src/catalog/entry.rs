@@ -114,6 +114,7 @@ impl<'a> Entry<'a> {
     }
 
     /// Whether a precise sample of it carries the address of the data.
+    #[cfg(test)]
     pub fn data_address(self) -> bool {
         self.has(flag::DATA_ADDRESS)
     }
@@ -128,11 +129,6 @@ impl<'a> Entry<'a> {
 
     pub fn successor(self) -> Option<&'a str> {
         self.text(fact::SUCCESSOR)
-    }
-
-    /// Whether the vendor has not validated it.
-    pub fn experimental(self) -> bool {
-        self.has(flag::EXPERIMENTAL)
     }
 
     /// Multiplies a count to give [`Entry::unit`].

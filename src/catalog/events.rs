@@ -25,10 +25,6 @@ struct Design {
 }
 
 impl Catalog {
-    pub fn of(table: Table) -> Self {
-        Self { designs: vec![Design { table: Some(table), ..Design::default() }], system: None }
-    }
-
     /// `pmus` gives the names of the machine's PMUs, and is called on Arm alone.
     pub fn new<'a>(identities: &[Identity], pmus: impl FnOnce() -> Vec<&'a str>) -> Self {
         let mut designs: Vec<Design> = Vec::new();

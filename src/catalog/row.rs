@@ -69,9 +69,4 @@ impl Counters {
         let bit = |counter| 1u32.checked_shl(number(counter)?.try_into().ok()?);
         list.split(',').try_fold(0, |mask, counter| Some(mask | bit(counter)?)).map(Self::General)
     }
-
-    /// The numbers of the general counters, which a fixed counter has none of.
-    pub fn numbers(self) -> impl Iterator<Item = u32> {
-        (0..32).filter(move |n| matches!(self, Self::General(mask) if mask >> n & 1 == 1))
-    }
 }

@@ -30,6 +30,7 @@ pub(crate) struct FindingId(Cow<'static, str>);
 
 macro_rules! finding_ids {
     ($($name:ident = $id:literal,)*) => {
+        #[expect(dead_code, reason = "some ids are named only in data/rules.txt")]
         impl FindingId {
             $(pub const $name: Self = Self(Cow::Borrowed($id));)*
             /// Every id, separated by blanks: one string, so that the loader has nothing to patch.

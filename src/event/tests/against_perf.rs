@@ -40,7 +40,8 @@ fn every_name_has_perfs_encoding() {
             let on_pmu = |pmu: &&str| {
                 if entry.is_core() { *pmu == entry.pmu() } else { entry.is_of_family(pmu) }
             };
-            let pmu = machine.pmu_names().find(on_pmu).expect(entry.pmu());
+            let pmu =
+                machine.pmu_names().find(on_pmu).unwrap_or_else(|| panic!("no {}", entry.pmu()));
             // A model's PMU stands for all its instances, and perf must be shown one of them.
             let folder = match entry.pmu() {
                 // `unit_to_pmu` in jevents.py lacks this core type, and so takes it for uncore.
