@@ -8,7 +8,8 @@ use super::style::{DETAIL, HEADING, LABEL};
 use super::{WIDTH, findings, plain, wrap};
 use crate::model::{ListBody, Listed, ModelsBody, NameOrigin, Report};
 
-const INDENT: usize = 6;
+const MARGIN: &str = "      ";
+const INDENT: usize = MARGIN.len();
 
 pub(crate) fn write(out: &mut dyn Write, report: &Report<ListBody>) -> io::Result<()> {
     let ListBody { words, events, .. } = &report.body;
@@ -50,12 +51,12 @@ fn event(out: &mut dyn Write, row: &Listed, pmu: Option<&str>) -> io::Result<()>
     write!(out, "  {LABEL}{name}{LABEL:#}")?;
     if !tags.is_empty() {
         let fits = "    []".len() + name.width() + tags.width() <= WIDTH;
-        let gap = if fits { "  ".to_owned() } else { format!("\n{:INDENT$}", "") };
+        let gap = if fits { "  ".to_owned() } else { format!("\n{MARGIN}") };
         write!(out, "{gap}{DETAIL}[{tags}]{DETAIL:#}")?;
     }
     // A tracepoint's description only repeats its name.
     if row.origin != NameOrigin::Tracepoint {
-        write!(out, "\n{:INDENT$}{}", "", wrap(&row.description, INDENT, INDENT))?;
+        write!(out, "\n{MARGIN}{}", wrap(&row.description, INDENT, INDENT))?;
     }
     writeln!(out)
 }

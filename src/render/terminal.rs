@@ -9,7 +9,7 @@ pub(crate) const WIDTH: usize = 80;
 
 /// Spells out the characters that could move the cursor or reorder a line, as `\n` or `\u{1b}`.
 pub(crate) fn plain(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_active) {
+    if is_printable_ascii(text) || !text.contains(is_active) {
         return Cow::Borrowed(text);
     }
     let mut escaped = String::with_capacity(text.len());
@@ -21,6 +21,11 @@ pub(crate) fn plain(text: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(escaped)
+}
+
+/// Such text takes a column for each byte. With no early exit, the compiler vectorises the loop.
+fn is_printable_ascii(text: &str) -> bool {
+    text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'))
 }
 
 /// Controls, Unicode's line and paragraph separators, and its `Bidi_Control` characters.
@@ -36,37 +41,48 @@ fn is_active(c: char) -> bool {
 /// copied, a word is never broken, nor is a `` `command` `` that fits a line.
 pub(crate) fn wrap(text: &str, mut column: usize, indent: usize) -> String {
     let text = plain(text);
-    let mut wrapped = String::with_capacity(text.len());
-    for (index, piece) in pieces(&text, WIDTH.saturating_sub(indent)).into_iter().enumerate() {
-        let gap = usize::from(index > 0);
-        if column + gap + piece.width() > WIDTH && column > indent {
-            wrapped.truncate(wrapped.trim_end_matches(' ').len());
-            wrapped.push('\n');
-            wrapped.push_str(&" ".repeat(indent));
-            column = indent;
-        } else if index > 0 {
-            wrapped.push(' ');
-            column += 1;
-        }
-        wrapped.push_str(piece);
-        column += piece.width();
+    let is_ascii = text.is_ascii();
+    let width = |piece: &str| if is_ascii { piece.len() } else { piece.width() };
+    if column + width(&text) <= WIDTH {
+        return text.into_owned();
     }
-    wrapped
+    let mut wrapped = String::with_capacity(text.len() + WIDTH);
+    // The line being filled is `text[line..start]`, and is copied once it is full.
+    let (mut line, mut start) = (0, 0);
+    let mut place = |piece: &str| {
+        column += usize::from(start > 0);
+        if column + width(piece) > WIDTH && column > indent {
+            wrapped.push_str(text[line..start].trim_end_matches(' '));
+            wrapped.push('\n');
+            wrapped.extend(std::iter::repeat_n(' ', indent));
+            (line, column) = (start, indent);
+        }
+        column += width(piece);
+        start += piece.len() + 1;
+    };
+    for phrase in phrases(&text) {
+        if indent + width(phrase) > WIDTH {
+            phrase.split(' ').for_each(&mut place);
+        } else {
+            place(phrase);
+        }
+    }
+    wrapped + &text[line..]
 }
 
-/// The stretches between the spaces at which a line of `room` columns may end.
-fn pieces(text: &str, room: usize) -> Vec<&str> {
-    let mut quoted = false;
-    let phrases = text.split(|c| {
-        quoted ^= c == '`';
-        c == ' ' && !quoted
-    });
-    phrases
-        .flat_map(|phrase| {
-            let too_long = phrase.width() > room;
-            phrase.split(move |c| too_long && c == ' ')
-        })
-        .collect()
+/// The stretches between the spaces that are outside backquotes.
+fn phrases(text: &str) -> impl Iterator<Item = &str> {
+    let (mut start, mut quoted) = (0, false);
+    std::iter::from_fn(move || {
+        let rest = text.get(start..)?;
+        let end = rest.bytes().position(|byte| {
+            quoted ^= byte == b'`';
+            byte == b' ' && !quoted
+        });
+        let phrase = &rest[..end.unwrap_or(rest.len())];
+        start += phrase.len() + 1;
+        Some(phrase)
+    })
 }
 
 #[cfg(test)]
