@@ -1,10 +1,10 @@
 //! Packs `data/events/` for `src/catalog/table.rs`.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
+use crate::pack::CPU_CELL;
 use crate::row::{self, Counters, Row};
 use crate::{cpu_pattern, pack};
 
@@ -72,9 +72,10 @@ fn parse(line: &str) -> Option<(Row, &str)> {
     Some((row, tables))
 }
 
-/// A line for each identity that a pattern matches, so that no pattern is compiled at run time.
+/// Each identity that a pattern matches and its first table, sorted and in cells of one width, so
+/// that a look-up is a binary search and compiles no pattern.
 fn cpus() -> String {
-    let mut out = String::from("\n");
+    let mut tables = BTreeMap::new();
     for line in lines(&read("cpus")) {
         let (pattern, table) = line.split_once('\t').expect("cpus.tsv has two columns");
         let identities: Vec<String> = match pattern.split('-').collect::<Vec<_>>()[..] {
@@ -91,8 +92,12 @@ fn cpus() -> String {
             }
         };
         for identity in identities {
-            writeln!(out, "{identity}\t{table}").expect("a String takes any text");
+            tables.entry(identity).or_insert_with(|| table.to_owned());
         }
     }
-    out
+    let cell = |text: String| {
+        assert!(text.len() <= CPU_CELL, "cpus.tsv: `{text}` is too long");
+        format!("{text:CPU_CELL$}")
+    };
+    tables.into_iter().flat_map(|(identity, table)| [identity, table]).map(cell).collect()
 }

@@ -57,6 +57,9 @@ pub(crate) fn hash(name: &str) -> u32 {
     (mix(mix(hash, last), [0; 8]) >> 32) as u32
 }
 
+/// The bytes for an identity or a table's name in the list of CPUs, padded with spaces.
+pub(crate) const CPU_CELL: usize = 24;
+
 /// Its input must stay far below 4 GiB.
 #[derive(Default)]
 pub(crate) struct Packer {

@@ -2,10 +2,11 @@
 
 use super::cpu_pattern;
 use super::entry::{BUILT_IN, Entry, Rows};
+use super::pack::CPU_CELL;
 use crate::model::Identity;
 
-/// Lines of an identity and a table's name. The first line for an identity holds.
-const CPUS: &str = include_str!(concat!(env!("OUT_DIR"), "/events.cpus"));
+/// Pairs of cells, an identity and its table's name, sorted by identity.
+const CPUS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/events.cpus"));
 /// The table of the PMUs that belong to a system on a chip, whatever its CPUs.
 const SYSTEM: &str = "system";
 /// The tables of what all of a vendor's CPUs have.
@@ -20,8 +21,10 @@ impl Table {
     /// `None` also where the table depends on a stepping that `identity` lacks.
     pub fn of(identity: &Identity) -> Option<Self> {
         let listed = |key: &str| {
-            let (_, rest) = CPUS.split_once(&format!("\n{key}\t"))?;
-            Self::named(rest.lines().next()?)
+            let (pairs, _) = CPUS.as_chunks::<CPU_CELL>().0.as_chunks();
+            let at = pairs.binary_search_by_key(&key.as_bytes(), |[cpu, _]| cpu.trim_ascii_end());
+            let [_, table] = &pairs[at.ok()?];
+            Self::named(str::from_utf8(table.trim_ascii_end()).ok()?)
         };
         match identity {
             Identity::Arm { midr } => {

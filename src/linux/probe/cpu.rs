@@ -13,6 +13,10 @@ pub(super) fn identify(cpus: &Path) -> Cpu {
     if !identities.is_empty() {
         return Cpu { identities, ..Cpu::default() };
     }
+    from_cpuinfo()
+}
+
+pub(super) fn from_cpuinfo() -> Cpu {
     // The kernel formats as many CPUs' records as a read has room for, so the buffer is small.
     File::open("/proc/cpuinfo")
         .map(|file| first_record(BufReader::with_capacity(512, file)))

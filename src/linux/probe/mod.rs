@@ -60,6 +60,8 @@ impl Source for Host {
                 identities: cpuid.to_string_lossy().parse().into_iter().collect(),
                 ..Cpu::default()
             },
+            // Only a copy of another machine's sysfs could have MIDRs here.
+            None if cfg!(target_arch = "x86_64") && self.sysfs.is_none() => cpu::from_cpuinfo(),
             None => cpu::identify(&self.cpus()),
         };
         Cpu { hypervisor: hypervisor::name(), ..cpu }
