@@ -99,6 +99,11 @@ impl Catalog {
         self.visible(move |rows| rows.find(name), move |table| table.find(name))
     }
 
+    /// Whether a CPU's table or a user's rows have this name. Cheaper than [`Catalog::find`].
+    pub fn cpus_have(&self, name: &str) -> bool {
+        self.designs.iter().flat_map(Design::layers).any(|rows| rows.find(name).next().is_some())
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         self.visible(Rows::entries, Table::entries)
     }

@@ -31,14 +31,16 @@ fn resolve(spec: &Spec, machine: &Machine) -> Result<Vec<Event>, Fault> {
         Head::Name(name) => lookup.name(name)?,
     };
     let mut words = spec.suffixes[suffixes_used..].iter().copied().chain(spec.modifiers);
-    let modifiers = Modifiers::parse(words.next())?;
+    let modifiers = words.next().map(|word| Modifiers::parse(Some(word))).transpose()?;
     if let Some(extra) = words.next() {
         return Err(extra
             .fault(format!("unexpected `{extra}` after the modifiers"))
             .help("write all the modifiers together, as in `cycles:up`"));
     }
     for event in &mut events {
-        modifiers.apply(event)?;
+        if let Some(modifiers) = modifiers {
+            modifiers.apply(event)?;
+        }
         if let Some(name) = terms.name {
             name.clone_into(&mut event.name);
         }

@@ -300,7 +300,9 @@ impl<'a> Parser<'a> {
     }
 
     fn blanks(&mut self) {
-        self.take(char::is_whitespace);
+        if self.peek().is_some_and(char::is_whitespace) {
+            self.take(char::is_whitespace);
+        }
     }
 
     fn take(&mut self, wanted: impl Fn(char) -> bool) -> Token<'a> {

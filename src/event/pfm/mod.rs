@@ -103,10 +103,13 @@ impl<'a> Request<'a> {
 
     fn bare(&self) -> Result<Option<Vec<Event>>, Fault> {
         let (name, suffixes) = (self.name.text, &self.spec.suffixes[..]);
+        let is_dotted = name.len() != self.stem.text.len();
+        if is_dotted && suffixes.is_empty() && self.machine.catalog().cpus_have(name) {
+            return Ok(None);
+        }
         // Asking the index first keeps software events from reading the machine.
         let is_ours = !name.contains('-') && tables::is_event_name(self.stem.text);
         let owner = is_ours.then(|| pmus::owner(self.stem.text, self.machine)).flatten();
-        let is_dotted = name.len() != self.stem.text.len();
         if let Some((pmu, event)) = owner.filter(|_| !is_dotted)
             && let Some(first) = self.words().next()
             && let Ok(mut choice) = Choice::new(pmu, event, self.stem)
