@@ -7,6 +7,8 @@ use crate::{Result, catalog};
 const ROUNDS: usize = 500;
 /// truecount again, with one more event that it must look up in this CPU's table.
 const VENDOR: &str = "vendor name";
+/// truecount with no `-e`, which opens more events than the launcher does.
+const DEFAULTS: &str = "defaults";
 
 pub fn run() -> Result<Table> {
     let args = ["--", "true"];
@@ -17,10 +19,12 @@ pub fn run() -> Result<Table> {
         let program = Program::truecount().stat(&["-e", &event.name]).args(&args);
         peers.push(Program { name: VENDOR, ..program });
     }
+    peers.push(Program { name: DEFAULTS, ..Program::truecount().args(&["stat"]).args(&args) });
     let title = format!("stat -e {EVENTS} -- true");
     let mut table = Table::interleaved(&title, ROUNDS, Program::truecount().stat(&args), peers)?;
     table.ratio(WALL, ["truecount", "launcher"], Some(Target::AtMost(1.4)));
     table.ratio(WALL, [VENDOR, "launcher"], Some(Target::AtMost(1.4)));
+    table.ratio(WALL, [DEFAULTS, "launcher"], None);
     table.ratio(WALL, ["perf", "launcher"], None);
     table.ratio(WALL, ["perf", "truecount"], None);
     let peak = table.figure("truecount", PEAK);
