@@ -10,6 +10,7 @@ mod catalog;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod errata;
 mod event;
 mod explain;
 mod formats;

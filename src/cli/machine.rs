@@ -51,6 +51,11 @@ impl MachineArgs {
         self.model.is_none() && self.machine.is_none()
     }
 
+    /// Whether an experiment here would tell about the machine in question.
+    pub fn is_unamended_host(&self) -> bool {
+        self.is_host() && self.smt.is_none() && self.nmi_watchdog.is_none() && self.kernel.is_none()
+    }
+
     pub fn is_model(&self) -> bool {
         self.model.is_some()
     }

@@ -7,6 +7,7 @@ mod explain;
 mod failure;
 mod list;
 mod machine;
+mod plan;
 mod sink;
 mod stat;
 mod usage;
@@ -39,6 +40,8 @@ enum Command {
     Stat(Box<stat::StatArgs>),
     /// Say what an event counts on a CPU and what to beware of, or what a finding means
     Explain(explain::Args),
+    /// Say whether groups fit the counters, why not, and how many runs would count them exactly
+    Plan(plan::Args),
     /// Say what this machine can count, why not the rest, and how to fix each gap
     Doctor(doctor::Args),
     /// List or search the events of this machine, or of any CPU
@@ -72,6 +75,7 @@ pub fn main(args: &[&OsStr]) -> u8 {
     match cli.command {
         Command::Stat(args) => stat::run(&args, matches),
         Command::Explain(args) => explain::run(&args),
+        Command::Plan(args) => plan::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Encode(args) => encode::run(&args),
         Command::List(args) => list::run(&args),

@@ -1,7 +1,7 @@
 //! The long story of a finding, which is its section of the manual, and of an erratum or a rule.
 
+use crate::errata::Rule;
 use crate::model::Topic;
-use crate::trust::Rule;
 
 const MANUAL: &str = include_str!("../../docs/findings.md");
 

@@ -16,11 +16,12 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use super::counter::{Counter, Inherit, Site, Start};
 use super::diagnose::diagnose;
 use super::probe;
-use super::rehearse::{self, Outcome, Pinned};
+use super::rehearse::{self, Pinned};
 use crate::event;
 use crate::machine::Machine;
 use crate::model::{
-    Capacity, Cause, CoreTrials, CpuId, Encoding, EventKind, Refusal, Trial, TrialOutcome, Trials,
+    Capacity, Cause, CoreTrials, CpuId, Encoding, EventKind, Outcome, Refusal, Trial, TrialOutcome,
+    Trials,
 };
 
 /// How long an event may take to move: many turns of the kernel's multiplexing.
@@ -90,12 +91,12 @@ impl Lab<'_> {
             })?;
         let events = group.len();
         let mut capacity =
-            Capacity { events, beside: Vec::new(), held: outcome == Outcome::NeverRuns };
+            Capacity { events, beside: Vec::new(), held: outcome == Outcome::OpensButNeverRuns };
         for name in ["cycles", "instructions", "ref-cycles"] {
             group.push(encode(name)?.attr);
             let (_, outcome) = rehearse::longest_prefix(&group, cpus.as_ref())?;
-            capacity.held |= outcome == Outcome::NeverRuns;
-            if outcome == Outcome::Runs {
+            capacity.held |= outcome == Outcome::OpensButNeverRuns;
+            if outcome == Outcome::Fits {
                 capacity.beside.push(name);
             } else {
                 group.pop();

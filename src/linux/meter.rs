@@ -71,7 +71,6 @@ impl<'a> Meter<'a> {
     /// Takes over the process's signals, and raises its file limit.
     pub fn new(
         job: &'a Job,
-        plan: Plan,
         control: Option<Control>,
         machine: &'a Machine,
     ) -> Result<Self, Error> {
@@ -84,7 +83,12 @@ impl<'a> Meter<'a> {
             set_child_subreaper(Some(getpid()))
                 .map_err(Error::system("adopt the command's orphans"))?;
         }
-        Ok(Self { job, plan, signals, control, machine, files })
+        Ok(Self { job, plan: Plan::new(Vec::new(), &[]), signals, control, machine, files })
+    }
+
+    /// What the following runs open.
+    pub fn follow(&mut self, plan: Plan) {
+        self.plan = plan;
     }
 
     /// Runs a shell script, uncounted. Returns its status, and the signal if we got one meanwhile.

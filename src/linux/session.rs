@@ -15,11 +15,11 @@ use rustix::process::{Resource, getrlimit};
 use super::counter::{Counter, Site, Start, dummy};
 use super::diagnose::diagnose;
 use super::layout::{Layout, Sites, Spot};
-use super::rehearse::{self, Outcome};
+use super::rehearse;
 use super::tour::Tour;
 use super::{Error, target};
 use crate::machine::Machine;
-use crate::model::{Cause, CpuId, CpuSet, PmuKind, Refusal};
+use crate::model::{Cause, CpuId, CpuSet, Outcome, PmuKind, Refusal};
 use crate::plan::{Member, Plan};
 use crate::tally::{Clocks, Family, Ledger, Snapshot};
 
@@ -369,7 +369,7 @@ fn split_if_it_cannot_run(plan: &mut Plan, group: usize) -> bool {
     let trial = (encodings[0].kind == PmuKind::Core)
         .then(|| rehearse::longest_prefix(&attrs, encodings[0].cpus.as_ref()));
     match trial.flatten() {
-        None | Some((_, Outcome::Runs)) => false,
+        None | Some((_, Outcome::Fits)) => false,
         Some((fitted, outcome)) => {
             plan.split(group, positions[fitted], outcome == Outcome::RejectedAtOpen);
             true

@@ -83,6 +83,17 @@ struct PmuSlot {
     used_fields: RefCell<Vec<Field>>,
     alias_names: OnceCell<Vec<String>>,
     core: OnceCell<Option<Core>>,
+    observed: OnceCell<Observed>,
+}
+
+/// A core PMU's counters as an experiment found them. A guest may have fewer than its CPU's model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Observed {
+    pub general: u32,
+    /// How many of those pinned events hold.
+    pub general_held: u32,
+    /// A pinned event holds the fixed counter for cycles, as the NMI watchdog does.
+    pub cycles_held: bool,
 }
 
 impl Machine {
@@ -120,6 +131,14 @@ impl Machine {
             Some(core)
         };
         self.slot(pmu)?.core.get_or_init(load).as_ref()
+    }
+
+    pub fn observed(&self, pmu: &str) -> Option<Observed> {
+        self.slot(pmu)?.observed.get().copied()
+    }
+
+    pub fn record(&self, pmu: &str, observed: Observed) {
+        self.slot(pmu).into_iter().for_each(|slot| _ = slot.observed.get_or_init(|| observed));
     }
 
     pub fn cpu(&self) -> &Cpu {
@@ -261,6 +280,7 @@ impl Machine {
                 used_fields: RefCell::default(),
                 alias_names: OnceCell::new(),
                 core: OnceCell::new(),
+                observed: OnceCell::new(),
             };
             self.source.pmu_names().into_iter().map(slot).collect()
         })

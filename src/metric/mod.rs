@@ -4,4 +4,4 @@ mod moments;
 mod ratios;
 
 pub(crate) use moments::Moments;
-pub(crate) use ratios::ratios;
+pub(crate) use ratios::{partners, ratios};

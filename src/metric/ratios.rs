@@ -83,8 +83,11 @@ pub(crate) fn ratios(
         let ratio = ratio_of(meanings[row]?)?;
         let below = match ratio.over {
             Over::Elapsed => None,
-            over => Some(&counts[denominator(events, &meanings, counts, row, over)?]),
+            over => Some(&counts[denominator(events, &meanings, row, over)?]),
         };
+        // Counts from different runs are each exact, but their ratio is not.
+        let apart = below.is_some_and(|below| below.pass != counts[row].pass);
+        let best = if apart { Verdict::Estimate } else { Verdict::Verified };
         let divide = |above: &Figure, under: Option<&Figure>| {
             let (divisor, verdict) = match (below, under) {
                 (None, _) => (elapsed.map(|elapsed| elapsed as f64), above.verdict),
@@ -95,7 +98,7 @@ pub(crate) fn ratios(
             };
             let value = above.value.zip(divisor.filter(|divisor| *divisor != 0.0));
             let value = value.map(|(value, divisor)| value.as_f64() / divisor * ratio.factor);
-            (value, if value.is_some() { verdict } else { Verdict::Missing })
+            (value, if value.is_some() { verdict.max(best) } else { Verdict::Missing })
         };
         let under: HashMap<&Place, &Figure> = below
             .iter()
@@ -113,11 +116,20 @@ pub(crate) fn ratios(
     (0..events.len()).filter_map(metric).collect()
 }
 
+/// The pairs of hardware events that make a ratio: the index of the numerator, and of the denominator.
+pub(crate) fn partners(events: &[&Event], machine: &Machine) -> Vec<(usize, usize)> {
+    let meanings: Vec<_> = events.iter().map(|event| event::meaning(event, machine)).collect();
+    let partner = |row: usize| match ratio_of(meanings[row]?)?.over {
+        over @ Over::Event(_) => Some((row, denominator(events, &meanings, row, over)?)),
+        _ => None,
+    };
+    (0..events.len()).filter_map(partner).collect()
+}
+
 /// The nearest comparable row, so that a group's own member is preferred.
 fn denominator(
     events: &[&Event],
     meanings: &[Option<Generic>],
-    counts: &[CountRow],
     row: usize,
     over: Over,
 ) -> Option<usize> {
@@ -129,7 +141,7 @@ fn denominator(
         // The clocks run in every mode and on every core type, so cycles that leave some out
         // would give too low a frequency.
         _ if meanings[row] == Some((PmuType::HARDWARE, CYCLES)) && is_partial(above) => false,
-        _ => counts[*other].clock && above.cgroups == events[*other].cgroups,
+        _ => events[*other].is_clock() && above.cgroups == events[*other].cgroups,
     };
     (0..events.len()).filter(fits).min_by_key(|other| other.abs_diff(row))
 }

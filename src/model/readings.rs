@@ -79,11 +79,20 @@ pub(crate) struct Row {
     pub gaps: Vec<(String, Refusal)>,
     /// For tasks on a machine with mixed cores, how long it counted on each core PMU.
     pub core_types: Vec<(String, u64)>,
+    /// If the rows come from several runs, this one's, from 1.
+    pub pass: Option<usize>,
 }
 
 impl Row {
     pub fn new(event: Event, total: Reading) -> Self {
-        Self { event, total, parts: Vec::new(), gaps: Vec::new(), core_types: Vec::new() }
+        Self {
+            event,
+            total,
+            parts: Vec::new(),
+            gaps: Vec::new(),
+            core_types: Vec::new(),
+            pass: None,
+        }
     }
 }
 
@@ -122,6 +131,8 @@ pub(crate) enum Incident {
     ThreadsRaced(usize),
     /// Of repeated runs, some failed and some did not.
     SomeRunsFailed { failed: u64, runs: u64 },
+    /// The reference event's count ranged this far over the passes.
+    PassesDiffer { event: String, least: f64, most: f64 },
     /// A line on the control channel that is no command of ours.
     UnknownControl(String),
 }

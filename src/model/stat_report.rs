@@ -13,6 +13,9 @@ pub(crate) struct StatBody {
     pub interval: Option<u64>,
     /// How many runs the figures are the mean of.
     pub runs: u64,
+    /// With `--passes`, how many there were; each was run `runs` times.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passes: Option<usize>,
     pub elapsed: Option<u64>,
     /// See [`Figure::spread`].
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,6 +45,9 @@ pub(crate) struct CountRow {
     pub user_only: bool,
     /// It is `task-clock` or `cpu-clock`, which perf's formats give in milliseconds.
     pub clock: bool,
+    /// If the counts come from several runs, this one's, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pass: Option<usize>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
 }

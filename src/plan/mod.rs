@@ -1,241 +1,35 @@
-//! Which events are opened together, and a new plan after each failed open.
-//!
-//! A group as the user wrote it becomes one kernel group for each hardware PMU in it. Every
-//! change after that is recorded, so that the report can say what was really opened.
+//! The kernel's counter scheduling, foreseen; and which events we open together because of it.
 
-use std::collections::BTreeSet;
+mod assign;
+mod board;
+mod forecast;
+mod opening;
+mod packing;
+mod passes;
+mod report;
+mod request;
+#[cfg(test)]
+mod tests;
 
-use crate::model::{Cause, Denial, Encoding, Event, EventKind, Group, Incident, PmuKind, Refusal};
+pub(crate) use forecast::Forecaster;
+pub(crate) use opening::{Member, Plan};
+pub(crate) use passes::passes;
+pub(crate) use report::report;
+pub(crate) use request::{Bond, Request, Unit};
 
-/// One encoding of one event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Member {
-    pub row: usize,
-    pub encoding: usize,
-}
-
-/// Members that the kernel schedules all or nothing. The first is the leader.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct KernelGroup {
-    pub members: Vec<Member>,
-    /// It has been seen to run, or there is no need or no way to try.
-    pub rehearsed: bool,
-    /// Pieces of one split group share this.
-    origin: usize,
-    weak: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Plan {
-    /// One for each row of the report, as it is to be opened now.
-    pub events: Vec<Event>,
-    pub groups: Vec<KernelGroup>,
-    refusals: Vec<(Member, Refusal)>,
-    user_only: BTreeSet<usize>,
-    imprecise: BTreeSet<usize>,
-    /// How groups were taken apart, each with the origin that it concerns.
-    splits: Vec<(Option<usize>, Incident)>,
-}
+use crate::model::{Event, PmuKind};
 
 /// Whether events of this kind compete for one PMU's counters.
 fn is_hardware(kind: PmuKind) -> bool {
     matches!(kind, PmuKind::Core | PmuKind::Uncore)
 }
 
-impl Plan {
-    pub fn new(groups: Vec<Group>) -> Self {
-        let mut plan = Self {
-            events: Vec::new(),
-            groups: Vec::new(),
-            refusals: Vec::new(),
-            user_only: BTreeSet::new(),
-            imprecise: BTreeSet::new(),
-            splits: Vec::new(),
-        };
-        groups.into_iter().for_each(|group| plan.add(group));
-        plan
-    }
-
-    fn add(&mut self, mut group: Group) {
-        // Whichever member comes to lead a piece must carry what the leader asked for.
-        if let Some(leader) =
-            group.events.iter().flat_map(Event::encodings).next().map(|first| first.attr)
-        {
-            for encoding in group.events.iter_mut().flat_map(Event::encodings_mut) {
-                encoding.attr.pinned |= leader.pinned;
-                encoding.attr.exclusive |= leader.exclusive;
-            }
-        }
-        let rows = self.events.len()..self.events.len() + group.events.len();
-        self.events.append(&mut group.events);
-        let members: Vec<Member> = rows
-            .clone()
-            .flat_map(|row| {
-                (0..self.events[row].encodings().len())
-                    .map(move |encoding| Member { row, encoding })
-            })
-            .collect();
-        for members in self.by_pmu(&members) {
-            let origin = self.groups.len();
-            self.groups.push(KernelGroup { members, rehearsed: false, origin, weak: group.weak });
-        }
-        self.note_mixed_pmus(rows.collect());
-    }
-
-    /// Software events stay with the hardware events only if those share one core PMU that is
-    /// on every CPU. Anywhere else they would be counted twice, or for part of the time.
-    fn by_pmu(&self, members: &[Member]) -> Vec<Vec<Member>> {
-        let hardware =
-            || members.iter().map(|member| self.encoding(*member)).filter(|e| is_hardware(e.kind));
-        let together =
-            hardware().all(|encoding| encoding.kind == PmuKind::Core && encoding.cpus.is_none());
-        let key = |member: Member| {
-            let encoding = self.encoding(member);
-            let pmu = (!together && is_hardware(encoding.kind)).then_some(&encoding.pmu);
-            (pmu, &self.events[member.row].cgroups)
-        };
-        let mut groups: Vec<Vec<Member>> = Vec::new();
-        for &member in members {
-            match groups.iter_mut().find(|group| key(group[0]) == key(member)) {
-                Some(group) => group.push(member),
-                None => groups.push(vec![member]),
-            }
-        }
-        groups
-    }
-
-    fn note_mixed_pmus(&mut self, mut rows: Vec<usize>) {
-        rows.retain(|row| self.events[*row].pmu_kind().is_some_and(is_hardware));
-        let pmus_of =
-            |row: usize| self.events[row].encodings().iter().map(|encoding| &encoding.pmu);
-        let apart = |a: usize, b: usize| pmus_of(a).all(|pmu| pmus_of(b).all(|other| other != pmu));
-        if let Some(&stranger) = rows.iter().find(|row| apart(rows[0], **row)) {
-            let pmus = [rows[0], stranger]
-                .into_iter()
-                .filter_map(|row| pmus_of(row).next())
-                .cloned()
-                .collect();
-            self.splits.push((None, Incident::GroupAcrossPmus { rows, pmus }));
-        }
-    }
-
-    pub fn encoding(&self, member: Member) -> &Encoding {
-        &self.events[member.row].encodings()[member.encoding]
-    }
-
-    /// The positions in a group of the members that need a hardware counter.
-    pub fn hardware_positions(&self, group: usize) -> Vec<usize> {
-        let members = self.groups[group].members.iter().enumerate();
-        members
-            .filter(|(_, member)| is_hardware(self.encoding(**member).kind))
-            .map(|(at, _)| at)
-            .collect()
-    }
-
-    /// Ends a group before `position`. The rest goes to the next piece of the same origin.
-    pub fn split(&mut self, group: usize, position: usize, at_open: bool) {
-        let KernelGroup { origin, weak, .. } = self.groups[group];
-        if !self.splits.iter().any(|(known, _)| *known == Some(origin)) {
-            let members = &self.groups[group].members;
-            let incident = Incident::GroupSplit {
-                rows: members.iter().map(|member| member.row).collect(),
-                pmu: self.encoding(members[position]).pmu.clone(),
-                fitted: self.hardware_positions(group).iter().filter(|at| **at < position).count(),
-                at_open,
-                weak,
-            };
-            self.splits.push((Some(origin), incident));
-        }
-        let members = self.groups[group].members.split_off(position);
-        match self.groups.get_mut(group + 1).filter(|next| next.origin == origin) {
-            Some(next) => drop(next.members.splice(..0, members)),
-            None => self
-                .groups
-                .insert(group + 1, KernelGroup { members, rehearsed: false, origin, weak }),
-        }
-    }
-
-    /// Answers a refusal: asks for less if that is what the user would want, or else gives up
-    /// on the member. Each call makes progress, so reopening ends.
-    pub fn amend(&mut self, member: Member, refusal: Refusal) {
-        let narrowed = self.user_only.contains(&member.row);
-        match refusal.cause {
-            Cause::Denied(Denial::KernelMode) if !narrowed && self.may_narrow(member.row) => {
-                self.narrow()
-            }
-            Cause::Precise => {
-                self.events[member.row].encodings_mut()[member.encoding].attr.precise_ip = 0;
-                self.imprecise.insert(member.row);
-            }
-            // Some PMUs, such as `msr`, refuse the very bits that permission demands.
-            Cause::Unknown if narrowed && self.encoding(member).kind == PmuKind::Other => {
-                self.refuse(
-                    member,
-                    Refusal { cause: Cause::Denied(Denial::KernelMode), ..refusal },
-                );
-            }
-            _ => self.refuse(member, refusal),
-        }
-    }
-
-    fn may_narrow(&self, row: usize) -> bool {
-        let event = &self.events[row];
-        !event.explicit_modes && event.pmu_kind().is_some_and(|kind| kind != PmuKind::Uncore)
-    }
-
-    /// Kernel mode is barred for all events if for one, so all are narrowed at once.
-    fn narrow(&mut self) {
-        for row in 0..self.events.len() {
-            if self.may_narrow(row) {
-                for encoding in self.events[row].encodings_mut() {
-                    encoding.attr.modes.exclude_kernel = true;
-                    encoding.attr.modes.exclude_hv = true;
-                }
-                self.user_only.insert(row);
-            }
-        }
-    }
-
-    fn refuse(&mut self, member: Member, refusal: Refusal) {
-        self.groups.iter_mut().for_each(|group| group.members.retain(|other| *other != member));
-        self.refusals.push((member, refusal));
-    }
-
-    /// The encodings of a row that could not be opened.
-    pub fn refusals(&self, row: usize) -> Vec<(String, Refusal)> {
-        if let EventKind::NoTracefs(why) = &self.events[row].kind {
-            let refusal = Refusal { error: why.clone(), cause: Cause::NoTracefs(why.clone()) };
-            return vec![("tracepoint".to_owned(), refusal)];
-        }
-        if let EventKind::NoPmu(pmu) = &self.events[row].kind {
-            let error = format!("there is no `{pmu}` PMU");
-            return vec![(pmu.clone(), Refusal { error, cause: Cause::NoSuchPmu(pmu.clone()) })];
-        }
-        let of_row = self.refusals.iter().filter(|(member, _)| member.row == row);
-        of_row
-            .map(|(member, refusal)| (self.encoding(*member).pmu.clone(), refusal.clone()))
-            .collect()
-    }
-
-    /// Nothing is left to open, and permission is among the reasons.
-    pub fn is_barred(&self) -> bool {
-        let barred =
-            |refusal: &Refusal| matches!(refusal.cause, Cause::Denied(_) | Cause::NoSystemCall);
-        self.groups.iter().all(|group| group.members.is_empty())
-            && self.refusals.iter().any(|(_, refusal)| barred(refusal))
-    }
-
-    /// How the plan now differs from what was asked for.
-    pub fn incidents(&self) -> Vec<Incident> {
-        let rows = |set: &BTreeSet<usize>| (!set.is_empty()).then(|| set.iter().copied().collect());
-        let changes = [
-            rows(&self.user_only).map(Incident::UserOnly),
-            rows(&self.imprecise).map(Incident::PreciseDropped),
-        ];
-        changes
-            .into_iter()
-            .flatten()
-            .chain(self.splits.iter().map(|(_, split)| split.clone()))
-            .collect()
-    }
+/// The PMUs of two hardware events that have none in common, and so cannot be in one group.
+fn strangers<'a>(events: impl Iterator<Item = &'a Event>) -> Option<[&'a str; 2]> {
+    let mut hardware =
+        events.filter(|event| event.pmu_kind().is_some_and(is_hardware)).map(Event::encodings);
+    let first = hardware.next()?;
+    let stranger = hardware
+        .find(|other| other.iter().all(|theirs| first.iter().all(|ours| ours.pmu != theirs.pmu)))?;
+    Some([&first[0].pmu, &stranger[0].pmu])
 }

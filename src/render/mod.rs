@@ -11,6 +11,7 @@ pub(crate) mod json;
 pub(crate) mod list;
 mod markdown;
 pub(crate) mod number;
+pub(crate) mod plan;
 pub(crate) mod stat;
 pub(crate) mod style;
 mod terminal;

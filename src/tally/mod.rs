@@ -4,6 +4,7 @@
 //! a PMU's scale applies.
 
 mod family;
+mod passes;
 mod repeats;
 mod sum;
 
@@ -11,7 +12,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 pub(crate) use family::Family;
-pub(crate) use repeats::Repeats;
+pub(crate) use passes::Passes;
+pub(crate) use repeats::{Mean, Repeats};
 use sum::Sum;
 
 use crate::model::{Count, Event, EventKind, Place, Reading, Reason, Row, Sample, Times, Tool};
@@ -203,7 +205,14 @@ impl Tally {
         if self.total.is_empty() {
             gaps.clear();
         }
-        Row { event: Event::clone(event), total, parts, gaps, core_types: self.core_types }
+        Row {
+            event: Event::clone(event),
+            total,
+            parts,
+            gaps,
+            core_types: self.core_types,
+            pass: None,
+        }
     }
 }
 

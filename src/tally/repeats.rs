@@ -10,8 +10,15 @@ use crate::model::{Count, Number, Place, Reading, Readings, Reason, Times};
 pub(crate) struct Repeats {
     /// The last run, with the incidents of all.
     last: Option<Readings>,
-    means: HashMap<(usize, Option<Place>), Mean>,
+    means: HashMap<(usize, Option<Place>), Average>,
     elapsed: Moments,
+}
+
+pub(crate) struct Mean {
+    pub readings: Readings,
+    pub runs: u64,
+    /// As [`Reading::spread`].
+    pub elapsed_spread: Option<f64>,
 }
 
 impl Repeats {
@@ -32,13 +39,12 @@ impl Repeats {
         self.last = Some(run);
     }
 
-    /// The spread of the elapsed time, as in [`Reading::spread`].
-    pub fn elapsed_spread(&self) -> Option<f64> {
-        self.elapsed.relative_error()
+    pub fn runs(&self) -> u64 {
+        self.elapsed.count()
     }
 
     /// The mean of the runs, if there was one.
-    pub fn mean(self) -> Option<Readings> {
+    pub fn mean(self) -> Option<Mean> {
         let mut mean = self.last?;
         for (index, row) in mean.rows.iter_mut().enumerate() {
             self.means[&(index, None)].write(&mut row.total);
@@ -47,12 +53,16 @@ impl Repeats {
             }
         }
         mean.elapsed = self.elapsed.mean().map(|elapsed| elapsed.round() as u64);
-        Some(mean)
+        Some(Mean {
+            readings: mean,
+            runs: self.elapsed.count(),
+            elapsed_spread: self.elapsed.relative_error(),
+        })
     }
 }
 
 #[derive(Debug, Default)]
-struct Mean {
+struct Average {
     runs: u64,
     /// Of the runs that gave a number. The sums keep integers exact.
     values: Moments,
@@ -67,7 +77,7 @@ struct Mean {
     spoiled: Option<Reason>,
 }
 
-impl Mean {
+impl Average {
     fn add(&mut self, reading: &Reading) {
         let add = |sum: Option<Number>, more: Option<Number>| {
             sum.into_iter().chain(more).reduce(|a, b| a + b)

@@ -1,6 +1,6 @@
 //! How much of the time, and of the machine, each count covers.
 
-use super::{Docket, Ruling, refusals, rows_where};
+use super::{Docket, Ruling, conflicts, refusals, rows_where};
 use crate::machine::Machine;
 use crate::model::{
     Cause, Count, Finding, FindingId, PmuKind, Readings, Reason, Row, Severity, Subject, Verdict,
@@ -62,7 +62,7 @@ fn missing(row: &Row, machine: &Machine) -> Option<Finding> {
     let Count::Missing(reason) = &row.total.count else { return None };
     Some(match reason {
         Reason::Refused(refusal) => {
-            let finding = refusals::finding(refusal, machine);
+            let finding = conflicts::refusal(row, refusal, machine);
             // A default set asks every CPU for everything; its lacking some is nobody's mistake.
             let expected = row.event.implied && refusal.cause == Cause::NotOnThisCpu;
             Finding { severity: if expected { Severity::Note } else { finding.severity }, ..finding }
@@ -86,8 +86,7 @@ fn missing(row: &Row, machine: &Machine) -> Option<Finding> {
 }
 
 fn never_ran_advice(machine: &Machine) -> String {
-    let advice =
-        "count fewer events at once, pin fewer, measure a longer run, or stop other profilers";
+    let advice = "use `--passes`, count fewer events at once, pin fewer, measure a longer run, or stop other profilers";
     match machine.kernel().nmi_watchdog {
         Some(true) => format!("{advice}; `sysctl kernel.nmi_watchdog=0` may free one more counter"),
         _ => advice.to_owned(),
@@ -103,14 +102,15 @@ fn multiplexed(readings: &Readings, docket: &mut Docket) {
         let (least, most) =
             (percent(shares().fold(1.0, f64::min)), percent(shares().fold(0.0, f64::max)));
         let range = if least == most { least } else { format!("{least} to {most}") };
+        let floor = |row: &Row| Some(format!(": `{}` is at least {}", row.event.name, row.total.raw.filter(|_| row.event.scale.is_none())?.as_f64()));
+        let floor = floor(&readings.rows[rows[0]]).unwrap_or_default();
         let message = format!(
-            "there were too few counters, so these events were counted for {range} of the time; \
-             an extrapolation can be far off if the work has phases"
+            "there were too few counters, so these events were counted for {range} of the time. \
+             An extrapolation can be off many times over if the work has phases; all that is \
+             certain is each raw count, as a floor{floor}"
         );
-        Ruling::new(
-            Finding::warning(FindingId::MULTIPLEXED, message).advice("count fewer events at once"),
-            rows,
-        )
+        let advice = "`truecount stat --passes` reruns a command until every count is exact; or count fewer events at once";
+        Ruling::new(Finding::warning(FindingId::MULTIPLEXED, message).advice(advice), rows)
     });
 }
 

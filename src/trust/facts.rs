@@ -1,10 +1,12 @@
 //! What is known of events before they are counted: the rules and the tables, applied together.
 
-use super::rules::{self, Case};
 use super::{Detail, Docket, Ruling, names, rows_where};
+use crate::errata::{self, Case, Rule};
 use crate::event::{Code, Decoded};
 use crate::machine::Machine;
-use crate::model::{Encoding, Event, FindingId, PmuKind, Readings, Severity, Subject};
+use crate::model::{
+    Encoding, Event, Finding, FindingId, PmuKind, Readings, Severity, Subject, Verdict,
+};
 
 /// Each event comes with whether the kernel refused it, if it was asked.
 pub(super) fn rule<'a>(
@@ -22,14 +24,18 @@ pub(super) fn rule<'a>(
         ) {
             continue;
         }
-        let rules = rules.get_or_insert_with(|| rules::for_machine(machine, detail));
+        let rules = rules.get_or_insert_with(|| {
+            errata::for_machine(machine, |rule| {
+                detail == Detail::Full || rule.get("shown").is_none()
+            })
+        });
         let mut rulings = names::of_name(row, event, machine, detail);
         let distinct = if event.pmu_kind() == Some(PmuKind::Core) { usize::MAX } else { 1 };
         for encoding in event.encodings().iter().take(distinct) {
-            let case = Case { row, encoding, code: Code::of(encoding, machine), refused, machine };
+            let case = Case { refused, ..Case::new(encoding, machine) };
             let mut by_rule: Vec<Ruling> =
-                rules.iter().filter_map(|rule| rule.apply(&case)).collect();
-            let mut by_table = names::of_code(&case, event, detail);
+                rules.iter().filter_map(|rule| apply(*rule, row, &case)).collect();
+            let mut by_table = names::of_code(row, &case, event, detail);
             // A rule's finding is the more specific. Errata are several, though.
             by_table.retain(|table| {
                 table.finding.id == FindingId::ERRATUM
@@ -57,6 +63,28 @@ pub(super) fn rule<'a>(
             }
         }
     }
+}
+
+fn apply(rule: Rule, row: usize, case: &Case) -> Option<Ruling> {
+    let unknown = rule.check(case)?;
+    let finding = rule.finding();
+    if !unknown.is_empty() {
+        let message =
+            format!("this may apply, depending on {}: {}", unknown.join(" and "), finding.message);
+        return Some(Ruling::new(
+            Finding { severity: Severity::Note, message, ..finding },
+            vec![row],
+        ));
+    }
+    let remark =
+        if finding.id == FindingId::MISSING_CMASK { "wrong cmask" } else { "known erratum" };
+    let ruling =
+        Ruling { spreads: rule.get("spreads").is_some(), ..Ruling::new(finding, vec![row]) };
+    Some(if rule.get("verdict").is_some() {
+        ruling.lowers_to(Verdict::Suspect, remark)
+    } else {
+        ruling
+    })
 }
 
 fn advise_cmask(ruling: &mut Ruling, case: &Case) {

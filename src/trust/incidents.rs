@@ -1,7 +1,7 @@
 //! What the measuring itself saw, and what that means for the counts.
 
 use super::coverage::percent;
-use super::{Docket, Ruling, refusals, rows_where, zeros};
+use super::{Docket, Ruling, conflicts, refusals, rows_where, zeros};
 use crate::machine::Machine;
 use crate::model::{
     CpuSet, EventKind, Finding, FindingId, Incident, PmuKind, Readings, Row, Severity, Tool,
@@ -29,7 +29,8 @@ pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) 
             }
             Incident::PreciseDropped(rows) => Ruling::new(precise_dropped(), rows.clone()),
             Incident::GroupSplit { rows, pmu, fitted, at_open, weak } => {
-                let finding = group_split(pmu, *fitted, *at_open, machine);
+                let finding =
+                    conflicts::group_split(readings, rows, pmu, *fitted, *at_open, machine);
                 let severity = if *weak { Severity::Note } else { finding.severity };
                 Ruling::new(Finding { severity, ..finding }, rows.clone())
             }
@@ -63,6 +64,13 @@ pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) 
                 let finding = Finding::warning(FindingId::RUNS_DIFFER, message)
                     .advice("make each run start from the same state, with `--pre`");
                 suspect(finding, rows_where(readings, has_number), "some runs failed")
+            }
+            Incident::PassesDiffer { event, least, most } => {
+                let message = format!(
+                    "the passes did different work: `{event}` ranged from {least:.0} to {most:.0}, so counts from different passes do not belong together"
+                );
+                let finding = Finding::warning(FindingId::RUNS_DIFFER, message).advice("make each run start from the same state, with `--pre`; standard input is read by the first alone");
+                suspect(finding, rows_where(readings, has_number), "the passes differ")
             }
             Incident::UnknownControl(line) => {
                 let finding = Finding::warning(
@@ -123,25 +131,6 @@ fn precise_dropped() -> Finding {
         FindingId::NOT_PRECISE,
         "the kernel keeps precision for sampling, so this was counted without it; a count is the same either way",
     )
-}
-
-fn group_split(pmu: &str, fitted: usize, at_open: bool, machine: &Machine) -> Finding {
-    let (cause, advice) = match (at_open, machine.kernel().nmi_watchdog) {
-        (true, _) => ("has counters for", ""),
-        (false, Some(true)) => (
-            "shares its counters with the NMI watchdog or another user, and ran",
-            ", or free a counter with `sysctl kernel.nmi_watchdog=0`",
-        ),
-        (false, _) => (
-            "shares its counters with another user's events, and ran",
-            ", or stop the other profiler",
-        ),
-    };
-    let message = format!(
-        "{pmu} {cause} only the first {fitted} of this group's events at once, so the group was split and its parts take turns"
-    );
-    Finding::warning(FindingId::COUNTER_CONFLICT, message)
-        .advice(format!("group only the events that you divide by each other{advice}"))
 }
 
 fn across_pmus(pmus: &[String]) -> Finding {

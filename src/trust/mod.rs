@@ -3,18 +3,18 @@
 //! A count starts with the verdict of its own coverage: `ok`, `estimate` or `missing`. Each rule
 //! may then hand down a [`Ruling`], which can only make that worse.
 
+mod conflicts;
 mod coverage;
 pub(crate) mod doctor;
 mod facts;
+#[cfg(test)]
+mod facts_tests;
 mod incidents;
 mod names;
 pub(crate) mod refusals;
-mod rules;
 mod zeros;
 
 use std::collections::HashSet;
-
-pub(crate) use rules::Rule;
 
 use crate::machine::Machine;
 use crate::metric;
@@ -28,6 +28,12 @@ use crate::model::{
 pub(crate) enum Detail {
     Brief,
     Full,
+}
+
+impl Detail {
+    pub fn of(verbose: bool) -> Self {
+        if verbose { Self::Full } else { Self::Brief }
+    }
 }
 
 /// A finding, the rows that it concerns, and the best verdict that those may still have.
@@ -129,6 +135,7 @@ pub(crate) fn judge(
         detail,
         &mut docket,
     );
+    conflicts::rule(readings, machine, &mut docket);
     facts::spread(readings, machine, &mut docket);
     docket.close(machine);
 
@@ -184,6 +191,7 @@ fn count_row(row: &Row) -> CountRow {
         refused: matches!(row.total.count, Count::Missing(Reason::Refused(_))),
         user_only: false,
         clock: row.event.is_clock(),
+        pass: row.pass,
         parts: row.parts.iter().map(part).collect(),
     }
 }

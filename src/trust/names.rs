@@ -1,7 +1,7 @@
 //! What the event tables say about an event's name, and about its code.
 
-use super::rules::Case;
 use super::{Detail, Ruling};
+use crate::errata::Case;
 use crate::event::{self, Code, Decoded};
 use crate::machine::Machine;
 use crate::model::{Encoding, Event, Finding, FindingId, Origin, Severity, Tables, Verdict};
@@ -77,23 +77,23 @@ fn bits(encoding: &Encoding) -> String {
 }
 
 /// Rulings on what one encoding programs. The tables are searched only if that can tell something.
-pub(super) fn of_code(case: &Case, event: &Event, detail: Detail) -> Vec<Ruling> {
+pub(super) fn of_code(row: usize, case: &Case, event: &Event, detail: Detail) -> Vec<Ruling> {
     let precise = case.encoding.attr.precise_ip > 0;
     if !event.raw_code && !precise && detail != Detail::Full {
         return Vec::new();
     }
     let decoded = Decoded::of(case.encoding, case.machine);
-    let note = |finding| Ruling::new(finding, vec![case.row]);
+    let note = |finding| Ruling::new(finding, vec![row]);
     let rulings = [
-        event.raw_code.then(|| raw_code(case, &decoded)).flatten(),
+        event.raw_code.then(|| raw_code(row, case, &decoded)).flatten(),
         precise.then(|| not_precise(case, &decoded)).flatten().map(note),
         (detail == Detail::Full).then(|| tagged_errata(&decoded)).flatten().map(note),
     ];
     rulings.into_iter().flatten().collect()
 }
 
-fn raw_code(case: &Case, decoded: &Decoded) -> Option<Ruling> {
-    let Case { row, encoding, machine, .. } = *case;
+fn raw_code(row: usize, case: &Case, decoded: &Decoded) -> Option<Ruling> {
+    let Case { encoding, machine, .. } = *case;
     if decoded.is_known() {
         // Without its threshold the event adds up what it would otherwise only detect.
         let (entry, cmask) =

@@ -6,6 +6,7 @@ mod encode;
 mod explain;
 mod list;
 mod machines;
+mod plan;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -17,6 +18,7 @@ fn main() {
     let mut trials = Vec::new();
     trials.extend(encode::trials());
     trials.extend(explain::trials());
+    trials.extend(plan::trials());
     trials.extend(machines::trials());
     trials.extend(list::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit();

@@ -14,6 +14,7 @@ mod endings;
 mod flags;
 mod hardware;
 mod layouts;
+mod passes;
 mod refusals;
 mod splits;
 mod times;
@@ -43,6 +44,7 @@ fn main() -> ExitCode {
         flags::trials(),
         hardware::trials(),
         layouts::trials(),
+        passes::trials(),
         refusals::trials(),
         splits::trials(),
         times::trials(),

@@ -125,6 +125,9 @@ pub(crate) struct TimingArgs {
     /// Run the command N times and give the mean; 0 is until interrupted
     #[arg(short, long, value_name = "N", requires = "command")]
     pub repeat: Option<u64>,
+    /// Rerun the command until every event has had a counter to itself, so that none is an estimate
+    #[arg(long, requires = "command", conflicts_with_all = ["interval_print", "null"])]
+    pub passes: bool,
     /// Start counting after MS milliseconds; -1 is at `enable` on `--control`
     #[arg(short = 'D', long, value_name = "MS", allow_negative_numbers = true, value_parser = value_parser!(i64).range(-1..=MAX_MILLISECONDS))]
     pub delay: Option<i64>,

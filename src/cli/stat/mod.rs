@@ -18,11 +18,12 @@ use super::Format;
 use super::failure::{Failure, NOT_MET};
 use crate::linux::control::Control;
 use crate::linux::meter::{Job, Meter};
-use crate::linux::probe;
 use crate::linux::program::Program;
+use crate::linux::{probe, rehearse};
 use crate::machine::Machine;
 use crate::model::{Report, StatBody};
-use crate::plan::Plan;
+use crate::plan::{self, Bond, Forecaster, Plan, Request, Unit};
+use crate::tally::Passes;
 
 pub(super) fn run(args: &StatArgs, matches: &ArgMatches) -> u8 {
     let mut machine = probe::host();
@@ -53,14 +54,25 @@ fn count(
     reporter: &mut Reporter,
     machine: &Machine,
 ) -> Result<u8, Failure> {
-    let plan = Plan::new(selection::select(&args.events, matches, &job.target, machine)?);
-    selection::check_inheritance(&plan.events, &job)?;
-    let implied: Vec<bool> = plan.events.iter().map(|event| event.implied).collect();
+    let request =
+        Request::new(selection::select(&args.events, matches, &job.target, machine)?, machine);
+    selection::check_inheritance(&request.events, &job)?;
+    let implied: Vec<bool> = request.events.iter().map(|event| event.implied).collect();
+    if args.timing.passes && args.timing.repeat == Some(0) {
+        return Err(Failure::bad_input("with `-r 0` the first of the `--passes` would never end"));
+    }
     let control = args.timing.control.as_deref().map(Control::open).transpose()?;
     job.program = (!args.command.is_empty()).then(|| Program::find(&args.command)).transpose()?;
 
-    let meter = Meter::new(&job, plan, control, machine)?;
-    let (report, outcome) = Runs::new(meter, &args.timing, reporter).all();
+    let (plans, passes) = if args.timing.passes {
+        let (plans, passes) = in_passes(request, machine);
+        (plans, Some(passes))
+    } else {
+        let units = request.with_ratios(machine);
+        (vec![Plan::new(request.events, &units)], None)
+    };
+    let meter = Meter::new(&job, control, machine)?;
+    let (report, outcome) = Runs::new(meter, &args.timing, reporter, passes).all(plans);
     let Some(mut report) = report else { return outcome };
     let outcome = match outcome {
         Ok(0) if args.output.strict => strict(&report, &implied),
@@ -69,6 +81,33 @@ fn count(
     report.error = outcome.as_ref().err().map(|failure| failure.message.clone());
     reporter.total(&report);
     outcome
+}
+
+/// A plan for each pass, tried on this machine's counters, and what will put their counts together.
+fn in_passes(request: Request, machine: &Machine) -> (Vec<Plan>, Passes) {
+    rehearse::observe(machine);
+    let mut planned = plan::passes(
+        &request,
+        &mut Forecaster::new(machine),
+        machine,
+        Some(&mut rehearse::run_together),
+    );
+    let (mut events, alone) =
+        (request.events, |row| Unit { rows: vec![row], bond: Bond::Preferred });
+    // Opening them anyway is how we learn the reason.
+    planned.passes[0].extend(planned.refused.into_iter().map(alone));
+    let rows = |pass: &Vec<Unit>| pass.iter().flat_map(|unit| unit.rows.clone()).collect();
+    let owners = planned.passes.iter().map(rows).collect();
+    let tolerance = planned.reference.map(|(mut reference, tolerance)| {
+        reference.cgroups.clone_from(&events[0].cgroups);
+        planned.passes.iter_mut().for_each(|pass| pass.push(alone(events.len())));
+        events.push(reference);
+        tolerance
+    });
+    (
+        planned.passes.iter().map(|pass| Plan::new(events.clone(), pass)).collect(),
+        Passes::new(owners, tolerance),
+    )
 }
 
 /// The events that the user named must be good. If none was named, all must.

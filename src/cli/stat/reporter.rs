@@ -106,7 +106,7 @@ impl<'a> Reporter<'a> {
                     .retain(|(_, part)| part.count.value().is_some_and(|value| !value.is_zero()));
             }
         }
-        let detail = if self.flags.verbose > 0 { Detail::Full } else { Detail::Brief };
+        let detail = Detail::of(self.flags.verbose > 0);
         let (body, findings) = trust::judge(&readings, self.machine, detail);
         let body = StatBody {
             target: Some(describe(&self.target, &self.argv)),
@@ -117,6 +117,13 @@ impl<'a> Reporter<'a> {
             machine: self.is_json().then(|| self.machine.summary()),
             argv: (!self.argv.is_empty()).then(|| self.argv.clone()),
             ..Report::new("stat", body, findings)
+        }
+    }
+
+    /// Tells a person how far we are, unless a program may be reading stderr for the report.
+    pub fn progress(&self, step: std::fmt::Arguments) {
+        if self.format == stat::Format::Text || !self.sink.is_stderr() {
+            Sink::new(Destination::Stderr).write(format!("truecount: {step}\n").as_bytes());
         }
     }
 

@@ -1,4 +1,4 @@
-//! The runs of one `stat`, with their `--pre` and `--post`. Whatever ends them early, the counts
+//! The runs of one `stat`, with their passes, `--pre` and `--post`. Whatever ends them early, the counts
 //! taken until then are reported.
 
 use std::cell::RefCell;
@@ -13,14 +13,17 @@ use crate::linux::meter::Meter;
 use crate::linux::watch::Run;
 use crate::metric::Moments;
 use crate::model::{Finding, FindingId, Incident, Report, Severity, StatBody};
-use crate::tally::Repeats;
+use crate::plan::Plan;
+use crate::tally::{Mean, Passes, Repeats};
 
 pub(super) struct Runs<'a, 'r> {
     meter: Meter<'a>,
     timing: &'a TimingArgs,
     reporter: &'a mut Reporter<'r>,
     done: Done,
+    passes: Option<Passes>,
     signal: Option<i32>,
+    first_failure: Option<u8>,
     /// The report of a run that could not start, if the events' own rows say why.
     unmeasured: Option<Report<StatBody>>,
 }
@@ -38,29 +41,63 @@ struct Done {
 }
 
 impl<'a, 'r> Runs<'a, 'r> {
-    pub fn new(meter: Meter<'a>, timing: &'a TimingArgs, reporter: &'a mut Reporter<'r>) -> Self {
-        Self { meter, timing, reporter, done: Done::default(), signal: None, unmeasured: None }
+    pub fn new(
+        meter: Meter<'a>,
+        timing: &'a TimingArgs,
+        reporter: &'a mut Reporter<'r>,
+        passes: Option<Passes>,
+    ) -> Self {
+        Self {
+            meter,
+            timing,
+            reporter,
+            passes,
+            done: Done::default(),
+            signal: None,
+            first_failure: None,
+            unmeasured: None,
+        }
     }
 
     /// The report, if there is anything to report, and the exit status.
-    pub fn all(mut self) -> (Option<Report<StatBody>>, Result<u8, Failure>) {
+    pub fn all(mut self, plans: Vec<Plan>) -> (Option<Report<StatBody>>, Result<u8, Failure>) {
+        let (count, mut ending) = (plans.len(), Ok(ControlFlow::Continue(())));
+        for (number, plan) in (1..).zip(plans) {
+            if count > 1 {
+                self.reporter.progress(format_args!("pass {number} of {count}"));
+            }
+            self.meter.follow(plan);
+            ending = self.repeat();
+            if let Some(passes) = &mut self.passes {
+                passes.add(std::mem::take(&mut self.done.repeats));
+            }
+            if !matches!(ending, Ok(ControlFlow::Continue(()))) {
+                break;
+            }
+        }
+        let status =
+            self.signal.map(|signal| 128 + signal as u8).or(self.first_failure).unwrap_or_default();
+        (self.done.report(self.passes, self.reporter).or(self.unmeasured), ending.map(|_| status))
+    }
+
+    /// The runs of one plan.
+    fn repeat(&mut self) -> Result<ControlFlow<()>, Failure> {
         let wanted = self.timing.repeat.unwrap_or(1);
-        let mut first_failure = None;
-        let ending = loop {
+        loop {
             let ending = self.one();
-            first_failure = first_failure.or(self.done.exit.filter(|_| self.done.failed > 0));
-            if !matches!(ending, Ok(ControlFlow::Continue(()))) || self.done.runs == wanted {
-                break ending;
+            self.first_failure =
+                self.first_failure.or(self.done.exit.filter(|_| self.done.failed > 0));
+            if !matches!(ending, Ok(ControlFlow::Continue(())))
+                || self.done.repeats.runs() == wanted
+            {
+                return ending;
             }
             // Without end, perf reports each run by itself. JSON stays one document.
             if wanted == 0 && !self.reporter.is_json() {
-                let report = std::mem::take(&mut self.done).report(self.reporter);
+                let report = std::mem::take(&mut self.done).report(None, self.reporter);
                 report.iter().for_each(|report| self.reporter.total(report));
             }
-        };
-        let status =
-            self.signal.map(|signal| 128 + signal as u8).or(first_failure).unwrap_or_default();
-        (self.done.report(self.reporter).or(self.unmeasured), ending.map(|_| status))
+        }
     }
 
     fn one(&mut self) -> Result<ControlFlow<()>, Failure> {
@@ -157,9 +194,12 @@ impl Done {
         self.failed += u64::from(exit.status != 0 && !run.cut_short);
     }
 
-    fn report(self, reporter: &Reporter) -> Option<Report<StatBody>> {
-        let elapsed_spread = self.repeats.elapsed_spread();
-        let mut readings = self.repeats.mean()?;
+    fn report(self, passes: Option<Passes>, reporter: &Reporter) -> Option<Report<StatBody>> {
+        let count = passes.as_ref().map(Passes::count);
+        let Mean { mut readings, runs, elapsed_spread } = match passes {
+            Some(passes) => passes.merge()?,
+            None => self.repeats.mean()?,
+        };
         if (1..self.runs).contains(&self.failed) {
             readings
                 .incidents
@@ -168,7 +208,8 @@ impl Done {
         let report = reporter.judge(readings);
         let nanos = |moments: Moments| moments.mean().map(|mean| mean.round() as u64);
         let body = StatBody {
-            runs: self.runs,
+            runs,
+            passes: count,
             elapsed_spread,
             user: nanos(self.user),
             system: nanos(self.system),

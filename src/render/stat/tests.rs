@@ -40,6 +40,7 @@ fn untimed(value: Option<Number>, verdict: Verdict) -> Figure {
 
 fn row(event: &str, figure: Figure) -> CountRow {
     CountRow {
+        pass: None,
         event: event.into(),
         unit: None,
         figure,

@@ -86,6 +86,10 @@ impl Stream {
 /// `Counts for ./app, mean of 5 runs`, with the target cut short to fit one line.
 fn write_title(out: &mut dyn Write, noun: &str, body: &StatBody) -> io::Result<()> {
     let runs = if body.runs > 1 { format!(", mean of {} runs", body.runs) } else { String::new() };
+    let runs = match body.passes {
+        Some(passes @ 2..) => format!(", in {passes} passes{runs}"),
+        _ => runs,
+    };
     let subject = match &body.target {
         Some(target) => format!("{noun} for {}", plain(target)),
         None => noun.to_owned(),

@@ -4,20 +4,16 @@
 //! If it depends on a fact about the machine that is unknown, it only "may apply".
 
 mod file;
-#[cfg(test)]
-mod tests;
 
 pub(crate) use file::Rule;
 use file::{hex, is_in, with_detail};
 
-use super::{Detail, Ruling};
 use crate::event::{self, Code, Decoded};
 use crate::machine::{KernelVersion, Machine};
-use crate::model::{Encoding, Finding, FindingId, PmuKind, Severity, Verdict};
+use crate::model::{Encoding, Finding, FindingId, PmuKind, Severity};
 
-/// One encoding of the event in one row.
-pub(super) struct Case<'a> {
-    pub row: usize,
+/// One encoding on one machine.
+pub(crate) struct Case<'a> {
     pub encoding: &'a Encoding,
     pub code: Option<Code>,
     /// Whether the kernel refused the event, if it was asked.
@@ -25,13 +21,16 @@ pub(super) struct Case<'a> {
     pub machine: &'a Machine,
 }
 
-/// The rules for a machine's CPUs.
-pub(super) fn for_machine(machine: &Machine, detail: Detail) -> Vec<Rule> {
-    let is_shown = |rule: &Rule| detail == Detail::Full || rule.get("shown").is_none();
-    Rule::all()
-        .filter(is_shown)
-        .filter(|rule| machine.cpu().identities.iter().any(|cpu| rule.is_for(cpu)))
-        .collect()
+impl<'a> Case<'a> {
+    pub fn new(encoding: &'a Encoding, machine: &'a Machine) -> Self {
+        Self { encoding, code: Code::of(encoding, machine), refused: None, machine }
+    }
+}
+
+/// The rules for a machine's CPUs, of those that are wanted.
+pub(crate) fn for_machine(machine: &Machine, is_wanted: impl Fn(&Rule) -> bool) -> Vec<Rule> {
+    let is_for_it = |rule: &Rule| machine.cpu().identities.iter().any(|cpu| rule.is_for(cpu));
+    Rule::all().filter(is_for_it).filter(is_wanted).collect()
 }
 
 impl Rule {
@@ -52,7 +51,8 @@ impl Rule {
         }
     }
 
-    pub(super) fn apply(self, case: &Case) -> Option<Ruling> {
+    /// `None` if the rule does not apply. Otherwise the unknown facts that it still depends on.
+    pub fn check(self, case: &Case) -> Option<Vec<&'static str>> {
         if !self.concerns(case) {
             return None;
         }
@@ -64,29 +64,7 @@ impl Rule {
                 Holds::Unknown(fact) => unknown.push(fact),
             }
         }
-        let mut finding = self.finding();
-        if !unknown.is_empty() {
-            finding.message = format!(
-                "this may apply, depending on {}: {}",
-                unknown.join(" and "),
-                finding.message
-            );
-            return Some(Ruling::new(
-                Finding { severity: Severity::Note, ..finding },
-                vec![case.row],
-            ));
-        }
-        let remark =
-            if finding.id == FindingId::MISSING_CMASK { "wrong cmask" } else { "known erratum" };
-        let ruling = Ruling {
-            spreads: self.get("spreads").is_some(),
-            ..Ruling::new(finding, vec![case.row])
-        };
-        Some(if self.get("verdict").is_some() {
-            ruling.lowers_to(Verdict::Suspect, remark)
-        } else {
-            ruling
-        })
+        Some(unknown)
     }
 
     fn concerns(self, case: &Case) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::model::Identity;
 
-const RULES: &str = include_str!("../../../data/rules.txt");
+const RULES: &str = include_str!("../../data/rules.txt");
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rule {
