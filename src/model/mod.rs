@@ -17,6 +17,7 @@ mod readings;
 mod refusal;
 mod report;
 mod sample;
+mod saved;
 mod stat_report;
 mod verdict;
 
@@ -39,5 +40,6 @@ pub(crate) use readings::{Count, Incident, Reading, Readings, Reason, Row, Subje
 pub(crate) use refusal::{Cause, Denial, Refusal};
 pub(crate) use report::{MachineSummary, Report};
 pub(crate) use sample::Sample;
+pub(crate) use saved::{SavedOutput, SavedRow, SavedRun, SavedSubject, SavedSum};
 pub(crate) use stat_report::{CountRow, Figure, Metric, MetricPart, Part, StatBody};
 pub(crate) use verdict::Verdict;
