@@ -1,9 +1,11 @@
 //! Packs `data/events/` for `src/catalog/table.rs`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::Path;
 
+use crate::describe::describe;
+use crate::model::DescriptionSource;
 use crate::pack::CPU_CELL;
 use crate::row::{self, Counters, Row};
 use crate::{cpu_pattern, pack};
@@ -13,17 +15,35 @@ const FILES: [&str; 5] = ["x86-core", "x86-uncore", "arm64-core", "arm64-uncore"
 pub fn build(out: &Path) {
     println!("cargo::rerun-if-changed=data/events");
     let mut packer = pack::Packer::default();
-    let mut tables = BTreeMap::<String, Vec<u32>>::new();
+    println!("cargo::rerun-if-changed=data/descriptions");
+    let mut rows = Vec::new();
+    let mut members = BTreeMap::<String, Vec<usize>>::new();
     for file in FILES {
         for line in lines(&read(file)) {
             let (row, names) = parse(line).unwrap_or_else(|| panic!("{file}.tsv: bad row {line}"));
-            let record = packer.row(&row);
             for name in names.split(' ') {
-                tables.entry(name.to_owned()).or_default().push(record);
+                members.entry(name.to_owned()).or_default().push(rows.len());
             }
+            rows.push(row);
         }
     }
-    let (text, words) = packer.finish(tables.iter().map(|(name, rows)| (&**name, &**rows)));
+    // Table by table, so that listing one touches few pages. A row is shared by the tables in
+    // which it has the same description.
+    let mut records = HashMap::new();
+    let mut record = |number: usize, table: &str| {
+        let described = describe(&rows[number].name, Some(table));
+        *records.entry((number, described.summary)).or_insert_with_key(|(_, summary)| {
+            let is_written = described.source == DescriptionSource::Written;
+            packer.row(&Row { summary: summary.clone(), is_written, ..rows[number].clone() })
+        })
+    };
+    let tables: Vec<(&String, Vec<u32>)> = members
+        .iter()
+        .map(|(table, numbers)| {
+            (table, numbers.iter().map(|number| record(*number, table)).collect())
+        })
+        .collect();
+    let (text, words) = packer.finish(tables.iter().map(|(name, rows)| (name.as_str(), &**rows)));
     fs::write(out.join("events.text"), text).expect("OUT_DIR is writable");
     fs::write(out.join("events.words"), words).expect("OUT_DIR is writable");
     fs::write(out.join("events.cpus"), cpus()).expect("OUT_DIR is writable");

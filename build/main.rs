@@ -6,10 +6,22 @@ mod row;
 
 #[path = "../src/catalog/cpu_pattern.rs"]
 mod cpu_pattern;
+#[expect(dead_code, reason = "the crate uses the rest")]
+#[path = "../src/catalog/describe/mod.rs"]
+mod describe;
 mod events;
 #[path = "../src/catalog/pack.rs"]
 mod pack;
 mod pfm;
+
+/// What `describe` needs of the crate's module of this name.
+mod model {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum DescriptionSource {
+        Written,
+        Composed,
+    }
+}
 
 fn main() {
     events::build(std::env::var("OUT_DIR").expect("cargo sets OUT_DIR").as_ref());

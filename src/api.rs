@@ -47,9 +47,9 @@ impl Machine {
     /// # Errors
     /// [`ErrorKind::InvalidEvent`] or [`ErrorKind::NoEncoding`].
     pub fn encode(&self, events: &str) -> Result<Vec<Encoding>, Error> {
-        let groups = event::resolve(events, &self.0).map_err(Error::invalid_event)?;
-        let mut all = Vec::new();
-        for event in groups.into_iter().flat_map(|group| group.events) {
+        let events = event::resolve_flat(events, &self.0).map_err(Error::invalid_event)?;
+        let mut all = Vec::with_capacity(events.len());
+        for event in events {
             let model::Event { name, kind, scale, unit, .. } = event;
             let EventKind::Counter(encodings) = kind else {
                 let why = kind.obstacle().unwrap_or_else(|| "it is a time, not a counter".into());

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::cpu_pattern;
 use super::pack::{fact, flag, hash};
 use super::row::{self, Counters};
-use crate::model::{Origin, Tables};
+use crate::model::{DescriptionSource, Origin, Tables};
 
 pub(super) static BUILT_IN: Packed<'static> = Packed {
     text: include_str!(concat!(env!("OUT_DIR"), "/events.text")),
@@ -98,6 +98,18 @@ impl<'a> Entry<'a> {
     }
 
     /// Such as `cache` or `floating point`.
+    /// The vendor's text if a user gave it, else the summary that was packed with a built-in row.
+    pub fn summary(self) -> Option<(&'a str, DescriptionSource)> {
+        let source = if self.has(flag::WRITTEN) {
+            DescriptionSource::Written
+        } else {
+            DescriptionSource::Composed
+        };
+        let ours =
+            Some((self.packed.string(self.at + 3), source)).filter(|(text, _)| !text.is_empty());
+        self.vendor_text().map(|text| (text, DescriptionSource::Vendor)).or(ours)
+    }
+
     pub fn topic(self) -> &'a str {
         self.packed.string(self.fact(fact::TOPIC))
     }

@@ -123,6 +123,8 @@ impl Object {
         let precise = self.number("Precise")?.or(self.number("PEBS")?);
         let descriptions = ["PublicDescription", "BriefDescription"];
         Ok(Row {
+            summary: String::new(),
+            is_written: false,
             pmu: self.pmu(&name).unwrap_or_else(|| core.to_owned()),
             terms: fixed_terms(&name).map_or_else(|| encoding.terms(), Ok)?,
             topic: String::new(),

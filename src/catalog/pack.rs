@@ -7,7 +7,7 @@
 //! directory count, then for each table: name, members, slots
 //! members   count, records
 //! slots     count (a power of two), then records placed by `hash` with linear probing; 0 is empty
-//! record    name, terms, facts
+//! record    name, terms, facts, summary
 //! terms     count, then for each: field name, low half, high half
 //! facts     see `fact`
 //! string    start, end (in the text)
@@ -42,6 +42,7 @@ pub(crate) mod flag {
     pub const DEPRECATED: u32 = 16;
     pub const GENERAL: u32 = 32;
     pub const FIXED: u32 = 64;
+    pub const WRITTEN: u32 = 128;
 }
 
 /// A hash that ignores letter case, eight bytes at a time.
@@ -95,7 +96,12 @@ impl Packer {
         ] {
             facts[position as usize] = self.string(text);
         }
-        let record = [self.string(&row.name), self.shared(terms), self.shared(facts)];
+        let record = [
+            self.string(&row.name),
+            self.shared(terms),
+            self.shared(facts),
+            self.string(&row.summary),
+        ];
         let record = self.push(&record);
         self.hashes.insert(record, hash(&row.name));
         record
@@ -162,6 +168,7 @@ fn flags(row: &Row) -> u32 {
         (flag::DATA_ADDRESS, row.data_address),
         (flag::EXPERIMENTAL, row.experimental),
         (flag::DEPRECATED, row.deprecated),
+        (flag::WRITTEN, row.is_written),
         (flag::GENERAL, matches!(row.counters, Some(Counters::General(_)))),
         (flag::FIXED, matches!(row.counters, Some(Counters::Fixed(_)))),
     ]

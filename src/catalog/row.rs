@@ -35,6 +35,9 @@ pub(crate) struct Row {
     pub compat: String,
     /// The vendor's description. It is never written to a line.
     pub text: String,
+    /// Our own description, made when the crate is built, and whether it was written whole.
+    pub summary: String,
+    pub is_written: bool,
 }
 
 /// Whether a row's PMU is a CPU's own.

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anstream::{AutoStream, ColorChoice, adapter::strip_bytes};
+use anstream::{AutoStream, ColorChoice};
 
 use super::failure::{Failure, UNREAD};
 
@@ -83,7 +83,20 @@ pub(super) fn write_whole(
     styled: &[u8],
 ) -> io::Result<()> {
     match colour {
-        ColorChoice::Never => out.write_all(&strip_bytes(styled).into_vec()),
+        ColorChoice::Never => out.write_all(&without_colours(styled)),
         _ => out.write_all(styled),
     }
+}
+
+/// Users' text has been escaped, so each escape left is one of ours, and ends at a letter. A general
+/// stripper looks at every byte, which takes a fifth of the time of a long list.
+fn without_colours(mut styled: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(styled.len());
+    while let Some(start) = memchr::memchr(0x1b, styled) {
+        plain.extend_from_slice(&styled[..start]);
+        let length = styled[start..].iter().position(u8::is_ascii_alphabetic);
+        styled = length.map_or(&[], |length| &styled[start + length + 1..]);
+    }
+    plain.extend_from_slice(styled);
+    plain
 }

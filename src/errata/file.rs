@@ -7,17 +7,22 @@ const RULES: &str = include_str!("../../data/rules.txt");
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rule {
     pub id: &'static str,
+    /// The rest of the file. The stanza ends at the first line that is no entry.
     body: &'static str,
 }
 
 impl Rule {
     pub fn all() -> impl Iterator<Item = Self> {
-        let stanzas = RULES.split("\n[").skip(1).filter_map(|stanza| stanza.split_once("]\n"));
-        stanzas.map(|(id, body)| Self { id, body })
+        let starts =
+            memchr::memchr_iter(b'[', RULES.as_bytes()).filter(|at| RULES[..*at].ends_with('\n'));
+        let stanzas = starts.filter_map(|at| RULES[at + 1..].split_once(']'));
+        stanzas.map(|(id, rest)| Self { id, body: &rest[1..] })
     }
 
     pub fn entries(self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        self.body.lines().map_while(|line| line.split_once(": "))
+        self.body.split('\n').map_while(|line| line.split_once(':')).map_while(|(key, value)| {
+            Some((key, value.strip_prefix(' ').filter(|_| !key.starts_with('#'))?))
+        })
     }
 
     pub fn get(self, key: &str) -> Option<&'static str> {
@@ -33,23 +38,23 @@ impl Rule {
         self.words("also").chain([self.id]).any(|id| id.eq_ignore_ascii_case(name))
     }
 
-    pub fn is_for(self, cpu: &Identity) -> bool {
-        self.words("cpus").any(|pattern| is_cpu(pattern, cpu))
+    /// The rules for any of these CPUs.
+    pub fn for_cpus(cpus: &[Identity]) -> impl Iterator<Item = Self> {
+        let is_ours = |pattern: &str| cpus.iter().any(|cpu| is_cpu(pattern, cpu));
+        let groups = RULES
+            .lines()
+            .take_while(|line| !line.starts_with('['))
+            .filter_map(|line| line.split_once('='));
+        let ours = groups.filter(|(_, patterns)| patterns.split_ascii_whitespace().any(is_ours));
+        let names: Vec<&str> = ours.map(|(name, _)| name.trim_end()).collect();
+        Self::all().filter(move |rule| {
+            rule.words("cpus").any(|word| names.contains(&word) || is_ours(word))
+        })
     }
 }
 
-/// `intel:3A,3E`, `intel:2D/6`, `amd:19:00-0F`, `arm:41:D49/00-02`, or a name for some of those.
+/// `intel:3A,3E`, `intel:2D/6`, `amd:19:00-0F` or `arm:41:D49/00-02`.
 fn is_cpu(pattern: &str, cpu: &Identity) -> bool {
-    if pattern.starts_with(char::is_uppercase) {
-        let named = RULES
-            .lines()
-            .take_while(|line| !line.starts_with('['))
-            .find_map(|line| line.strip_prefix(pattern)?.strip_prefix(" = "));
-        return named
-            .expect("a group of CPUs is defined")
-            .split(' ')
-            .any(|pattern| is_cpu(pattern, cpu));
-    }
     let (pattern, revisions) = with_detail(pattern);
     let (make, numbers, revision) = match cpu {
         Identity::X86 { vendor, family: 6, model, stepping } if vendor == "GenuineIntel" => {

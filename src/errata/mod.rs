@@ -29,8 +29,7 @@ impl<'a> Case<'a> {
 
 /// The rules for a machine's CPUs, of those that are wanted.
 pub(crate) fn for_machine(machine: &Machine, is_wanted: impl Fn(&Rule) -> bool) -> Vec<Rule> {
-    let is_for_it = |rule: &Rule| machine.cpu().identities.iter().any(|cpu| rule.is_for(cpu));
-    Rule::all().filter(is_for_it).filter(is_wanted).collect()
+    Rule::for_cpus(&machine.cpu().identities).filter(is_wanted).collect()
 }
 
 impl Rule {
@@ -76,10 +75,13 @@ impl Rule {
         let is_event = |pattern: &str| match pattern {
             "*" => true,
             "offcore" => code.is_some_and(Code::is_offcore),
-            _ => match event::generic_named(pattern) {
-                Some(generic) => encoding.attr.generic() == Some(generic),
-                None => code.is_some_and(|code| is_code(pattern, code)),
-            },
+            _ if pattern.bytes().all(|byte| byte.is_ascii_hexdigit() || b"-,/".contains(&byte)) => {
+                code.is_some_and(|code| is_code(pattern, code))
+            }
+            _ => encoding
+                .attr
+                .generic()
+                .is_some_and(|generic| event::generic_named(pattern) == Some(generic)),
         };
         on_pmu && self.words("events").any(is_event)
     }

@@ -48,6 +48,14 @@ pub(crate) fn resolve(list: &str, machine: &Machine) -> Result<Vec<Group>, Event
     groups(list, machine).map_err(|fault| fault.within(list))
 }
 
+/// The events of a list, without their groups. A single one, the usual case, takes a shorter way.
+pub(crate) fn resolve_flat(list: &str, machine: &Machine) -> Result<Vec<Event>, EventError> {
+    match (list.len() <= MAX_LIST_BYTES).then(|| syntax::single(list)).flatten() {
+        Some(spec) => lookup::events(&spec, machine).map_err(|fault| fault.within(list)),
+        None => Ok(resolve(list, machine)?.into_iter().flat_map(|group| group.events).collect()),
+    }
+}
+
 fn groups(list: &str, machine: &Machine) -> Result<Vec<Group>, Fault> {
     if list.len() > MAX_LIST_BYTES {
         return Err(Token { text: "", start: 0 }.fault("the event list is longer than 1 MiB"));

@@ -29,8 +29,9 @@ pub(crate) fn all(machine: &Machine, libpfm4: Libpfm4) -> Vec<Listed> {
     }
     rows.extend(machine.catalog().entries().map(|entry| Listed {
         core: entry.is_core(),
-        description: entry.vendor_text().unwrap_or_default().to_owned(),
-        description_source: DescriptionSource::Vendor,
+        description: entry.summary().map(|(text, _)| text.to_owned()).unwrap_or_default(),
+        description_source:
+            entry.summary().map_or(DescriptionSource::Composed, |(_, source)| source),
         topic: Some(entry.topic().to_string()).filter(|topic| !topic.is_empty()),
         precise: entry.precise(),
         deprecated: entry.deprecated(),

@@ -133,6 +133,12 @@ pub(super) fn parse(list: &str) -> Result<Vec<Item<'_>>, Fault> {
     }
 }
 
+/// The list's one event, if that is all that it has.
+pub(super) fn single(list: &str) -> Option<Spec<'_>> {
+    let mut parser = Parser { list, at: 0 };
+    parser.spec().ok().filter(|_| parser.rest().is_empty())
+}
+
 const fn in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.' | '*' | '?' | '[' | ']' | '!')
 }

@@ -47,6 +47,21 @@ pub(crate) fn wrap(text: &str, mut column: usize, indent: usize) -> String {
         return text.into_owned();
     }
     let mut wrapped = String::with_capacity(text.len() + WIDTH);
+    // Plain words need no look at each: a line ends at the last space that fits.
+    let mut text = &*text;
+    if is_ascii && memchr::memchr(b'`', text.as_bytes()).is_none() {
+        let room = |column: usize| WIDTH.saturating_sub(column);
+        while let Some(end) =
+            text.get(..=room(column)).and_then(|line| line.rfind(' ')).filter(|end| *end > 0)
+        {
+            wrapped.extend([text[..end].trim_end_matches(' '), "\n"]);
+            wrapped.extend(std::iter::repeat_n(' ', indent));
+            (text, column) = (&text[end + 1..], indent);
+        }
+        if text.len() <= room(column) {
+            return wrapped + text;
+        }
+    }
     // The line being filled is `text[line..start]`, and is copied once it is full.
     let (mut line, mut start) = (0, 0);
     let mut place = |piece: &str| {
@@ -60,7 +75,7 @@ pub(crate) fn wrap(text: &str, mut column: usize, indent: usize) -> String {
         column += width(piece);
         start += piece.len() + 1;
     };
-    for phrase in phrases(&text) {
+    for phrase in phrases(text) {
         if indent + width(phrase) > WIDTH {
             phrase.split(' ').for_each(&mut place);
         } else {

@@ -85,6 +85,6 @@ fn every_rule_is_well_formed_and_is_for_some_cpu() {
             rule.id
         );
         assert!(rule.finding().source.is_some() && rule.get("events").is_some(), "{}", rule.id);
-        assert!(cpus.iter().any(|cpu| rule.is_for(cpu)), "{}", rule.id);
+        assert!(Rule::for_cpus(&cpus).any(|found| found.id == rule.id), "{}", rule.id);
     }
 }
