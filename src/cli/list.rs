@@ -106,7 +106,8 @@ fn events(args: &Args, words: Vec<String>) -> Result<(), Failure> {
     findings.sort_by_key(|finding| finding.severity);
     let mut report = Report::new("list", ListBody { words, events: rows, suggestions }, findings);
     report.machine = Some(machine.summary());
-    super::print(&report, args.format, render::list::write)
+    // The process is about to end, and freeing thousands of rows one by one is a tenth of its time.
+    super::print(&std::mem::ManuallyDrop::new(report), args.format, render::list::write)
 }
 
 fn no_tracefs(why: String, machine: &Machine) -> Finding {

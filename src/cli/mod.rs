@@ -102,12 +102,13 @@ fn print<Body: Serialize>(
     format: Format,
     text: impl FnOnce(&mut dyn Write, &Report<Body>) -> io::Result<()>,
 ) -> Result<(), Failure> {
-    let bytes = render::to_bytes(|out| match format {
-        Format::Text => text(out, report),
-        Format::Json => render::json::write(out, report, render::json::Layout::Pretty),
-    });
     let mut stdout = io::stdout().lock();
-    sink::write_whole(AutoStream::choice(&stdout), &mut stdout, &bytes)
-        .and_then(|()| stdout.flush())
-        .map_err(|error| Failure::writing("standard output", &error))
+    let coloured = sink::Coloured::new(AutoStream::choice(&stdout), &mut stdout);
+    let mut out = io::BufWriter::with_capacity(32 << 10, coloured);
+    match format {
+        Format::Text => text(&mut out, report),
+        Format::Json => render::json::write(&mut out, report, render::json::Layout::Pretty),
+    }
+    .and_then(|()| out.flush())
+    .map_err(|error| Failure::writing("standard output", &error))
 }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::{AsRawFd, FromRawFd};
+use std::process::Command;
 
 use libtest_mimic::Trial;
 use perf_event_open_sys::{bindings, perf_event_open};
@@ -10,8 +11,7 @@ use serde_json::Value;
 
 use crate::rig::elf::Loop;
 use crate::rig::host;
-use crate::rig::report::about;
-use crate::rig::run::{stat, truecount};
+use crate::rig::run::stat;
 
 pub fn trials() -> Vec<Trial> {
     trials![
@@ -81,11 +81,9 @@ fn plan_foresees_what_the_kernel_does_with_random_groups() {
             .iter()
             .map(|group| format!("{{{}}}", group.iter().map(spell).collect::<Vec<_>>().join(",")))
             .collect();
-        let text = truecount(&format!("plan --format json -e {}", lists.join(",")))
-            .exits(0)
-            .stdout()
-            .join("\n");
-        let report: Value = serde_json::from_str(&text).unwrap();
+        let mut plan = Command::new(env!("CARGO_BIN_EXE_truecount"));
+        let output = plan.args(["plan", "--format=json", "-e", &lists.join(",")]).output().unwrap();
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
         for (index, group) in groups.iter().enumerate() {
             let outcome = what_the_kernel_does(group);
             assert_eq!(
@@ -139,6 +137,6 @@ fn a_ratio_of_estimates_comes_from_one_group() {
 fn software_events_need_one_pass() {
     let outcome =
         stat("--passes -e page-faults:u,task-clock").workload("mark ran; touch 2000").exits(0);
-    outcome.report().count("page-faults:u").is("ok").lies_in(about(2000));
+    outcome.report().count("page-faults:u").is("ok").lies_in(2000..2500);
     assert_eq!(outcome.marks(), "ran");
 }

@@ -21,14 +21,13 @@ pub(super) fn name() -> Option<String> {
     let instruction: unsafe fn(u32) -> CpuidResult = __cpuid;
     // SAFETY: every x86-64 CPU has CPUID, which accepts any leaf.
     let cpuid = |leaf| unsafe { instruction(leaf) };
-    let is_guest = cpuid(1).ecx >> 31 == 1;
-    is_guest.then(|| {
-        let leaf = cpuid(0x4000_0000);
-        let signature = [leaf.ebx, leaf.ecx, leaf.edx].map(u32::to_le_bytes);
-        let known =
-            SIGNATURES.iter().find(|(known, _)| signature.as_flattened().starts_with(known));
-        known.map_or(UNNAMED, |(_, name)| name).to_owned()
-    })
+    // Each CPUID leaves the guest, so the flag is asked for only if the signature says nothing.
+    let leaf = cpuid(0x4000_0000);
+    let signature = [leaf.ebx, leaf.ecx, leaf.edx].map(u32::to_le_bytes);
+    let known = SIGNATURES.iter().find(|(known, _)| signature.as_flattened().starts_with(known));
+    let name =
+        known.map(|(_, name)| *name).or_else(|| (cpuid(1).ecx >> 31 == 1).then_some(UNNAMED));
+    name.map(str::to_owned)
 }
 
 /// No Arm instruction tells user space, so this goes by what the firmware says.
