@@ -7,6 +7,7 @@ mod attach;
 mod catalog;
 mod intervals;
 mod measure;
+mod plan;
 mod program;
 mod startup;
 mod table;
@@ -21,6 +22,7 @@ type Benchmark = fn() -> Result<Table>;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("startup", startup::run),
+    ("plan", plan::run),
     ("attach", attach::run),
     ("intervals", intervals::run),
     ("list", catalog::list),

@@ -14,7 +14,8 @@ pub fn run() -> Result<Table> {
     let mut rows = listed(&["--model", MODEL, "--pmu", "cpu"])?;
     rows.retain(|row| row.origin == "catalog");
     // Evenly from all topics, so that constrained and offcore events have their share.
-    let names: Vec<&str> = (0..EVENTS).map(|index| rows[index * rows.len() / EVENTS].name.as_str()).collect();
+    let names: Vec<&str> =
+        (0..EVENTS).map(|index| rows[index * rows.len() / EVENTS].name.as_str()).collect();
     let plan = |list: &str| Program::truecount().args(&["plan", "--model", MODEL, "-e", list]);
     let mut programs = vec![plan(&names.join(",")), plan(names[0])];
 
@@ -25,7 +26,8 @@ pub fn run() -> Result<Table> {
         Ok(_) => programs.push(perf),
         Err(error) => table.left_out("perf", error),
     }
-    let times: Vec<f64> = measure::interleaved(&programs, ROUNDS)?.iter().map(|cost| cost.wall_ms).collect();
+    let times: Vec<f64> =
+        measure::interleaved(&programs, ROUNDS)?.iter().map(|cost| cost.wall_ms).collect();
     for (name, time) in ["200 events", "1 event", "perf"].into_iter().zip(&times) {
         table.row(name, vec![*time]);
     }

@@ -116,7 +116,13 @@ fn condition(key: &str, wanted: &'static str, case: &Case) -> Holds {
         ("when", "counting") => ("", Some(encoding.attr.precise_ip == 0)),
         ("when", "refused") => ("", Some(case.refused == Some(true))),
         ("when", "named") => ("", Some(!decoded().exact.is_empty())),
-        ("when", "other-cmask") => ("", Some(decoded().wanted_cmask().is_some())),
+        ("when", "other-cmask") => (
+            "",
+            Some(
+                code.is_some_and(|code| code.cmask != code.umask)
+                    && decoded().wanted_cmask().is_some(),
+            ),
+        ),
         ("hypervisor", _) => (
             "",
             Some(

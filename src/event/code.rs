@@ -94,19 +94,12 @@ impl Code {
             (Layout::Intel, 0x300) => Some(hardware::REF_CYCLES),
             _ => None,
         };
-        let core = machine.core(pmu)?;
-        let is_same =
-            |(pmu_type, id): &(PmuType, u64)| match core.native(&Attr::new(*pmu_type, *id)) {
-                Native::Event { config, config1 } => {
-                    self.counts_as(Self::new(config, config1, self.layout))
-                }
-                _ => false,
+        fixed.map(|id| (PmuType::HARDWARE, id)).or_else(|| {
+            let is_same = |(_, config, config1): &&(Attr, u64, u64)| {
+                self.counts_as(Self::new(*config, *config1, self.layout))
             };
-        let hardware = (hardware::CYCLES..=hardware::REF_CYCLES).map(|id| (PmuType::HARDWARE, id));
-        // Loads and load misses of the first four caches.
-        let caches =
-            (0..4).flat_map(|cache| [cache, cache | 1 << 16]).map(|id| (PmuType::HW_CACHE, id));
-        fixed.map(|id| (PmuType::HARDWARE, id)).or_else(|| hardware.chain(caches).find(is_same))
+            machine.core(pmu)?.natives().iter().find(is_same)?.0.generic()
+        })
     }
 }
 

@@ -1,10 +1,11 @@
 //! One core type (`data/cores/`): its counters, and what the kernel makes of events on it.
 
+use std::cell::OnceCell;
 use std::ops::RangeInclusive;
 
 use super::constraint::{Constraint, ExtraRegister, Rules};
 use super::sections::{self, Text, hex, hex_range, words};
-use crate::model::{Attr, PmuType};
+use crate::model::{Attr, PmuType, hardware};
 
 const CORES: [Text; 3] = [
     include_str!("../../data/cores/amd.txt"),
@@ -54,6 +55,7 @@ pub(crate) struct Core {
     implements: Option<Vec<RangeInclusive<u64>>>,
     rules: Rules,
     sysfs: Text,
+    natives: OnceCell<Vec<(Attr, u64, u64)>>,
 }
 
 impl Core {
@@ -137,6 +139,23 @@ impl Core {
             None if self.partial => Native::Unknown,
             None => Native::Unsupported,
         }
+    }
+
+    /// The generic hardware events that the core has, then the loads and load misses of its first
+    /// four caches, each with its native `config` and `config1`.
+    pub fn natives(&self) -> &[(Attr, u64, u64)] {
+        self.natives.get_or_init(|| {
+            let hardware = (hardware::CYCLES..=hardware::REF_CYCLES)
+                .map(|id| Attr::new(PmuType::HARDWARE, id));
+            let caches = (0..4)
+                .flat_map(|cache| [cache, cache | 1 << 16])
+                .map(|id| Attr::new(PmuType::HW_CACHE, id));
+            let native = |attr: Attr| match self.native(&attr) {
+                Native::Event { config, config1 } => Some((attr, config, config1)),
+                _ => None,
+            };
+            hardware.chain(caches).filter_map(native).collect()
+        })
     }
 
     pub(super) fn generic_code(&self, id: u64) -> Option<u64> {

@@ -8,9 +8,6 @@
 use crate::machine::ExtraRegister;
 use crate::model::Seat;
 
-/// No PMU runs more events than this at once.
-const MOST_EVENTS: usize = 64;
-
 /// What one event asks of its PMU. In the masks, bit N is counter N.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Need {
@@ -44,21 +41,18 @@ pub(super) enum Clash {
 }
 
 /// Calls `seated` for each event that gets a counter, until one does not.
-pub(super) fn assign(
-    needs: &[Need],
+pub(super) fn assign<'a>(
+    needs: impl Iterator<Item = &'a Need> + Clone,
     limits: Limits,
     mut seated: impl FnMut(usize, Seat),
 ) -> Result<(), (usize, Clash)> {
-    share_registers(needs).map_err(|index| (index, Clash::Register))?;
-    let mut order: [u8; MOST_EVENTS] = std::array::from_fn(|index| index as u8);
-    let order = order.get_mut(..needs.len()).ok_or((MOST_EVENTS, Clash::Cap))?;
+    share_registers(needs.clone()).map_err(|index| (index, Clash::Register))?;
+    let mut order: Vec<(usize, &Need)> = needs.enumerate().collect();
     if limits.by_weight {
-        let weight = |need: &Need| need.general.count_ones() + need.fixed.count_ones();
-        order.sort_unstable_by_key(|index| (weight(&needs[usize::from(*index)]), *index));
+        order.sort_by_key(|(_, need)| need.general.count_ones() + need.fixed.count_ones());
     }
     let (mut general, mut fixed, mut metrics, mut on_general) = (0u64, 0u64, 0u64, 0);
-    for index in order.iter().copied().map(usize::from) {
-        let need = &needs[index];
+    for (index, need) in order {
         let free = need.general & !general & if need.pair { !(general >> 1) } else { u64::MAX };
         let seat = match (need.metric, need.fixed & !fixed) {
             (Some(metric), _) if metrics >> metric & 1 == 1 => return Err((index, Clash::Metric)),
@@ -86,10 +80,10 @@ pub(super) fn assign(
 
 /// Equal values share a register. An offcore event whose register holds another value moves to
 /// the second one (`__intel_shared_reg_get_constraints`). The error is the event left without.
-fn share_registers(needs: &[Need]) -> Result<(), usize> {
+fn share_registers<'a>(needs: impl Iterator<Item = &'a Need>) -> Result<(), usize> {
     let mut held: Vec<(u32, u64)> = Vec::new();
     for (index, (register, value)) in
-        needs.iter().enumerate().filter_map(|(index, need)| Some((index, need.register?)))
+        needs.enumerate().filter_map(|(index, need)| Some((index, need.register?)))
     {
         let alternate =
             register.alternate_id.filter(|_| value & !register.alternate_valid_mask == 0);

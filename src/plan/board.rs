@@ -188,7 +188,6 @@ impl<'m> Board<'m> {
         mut seated: impl FnMut(usize, Seat),
     ) -> Result<(), (Option<usize>, Clash)> {
         let pinned = if burdens.pinned { &self.pinned[..] } else { &[] };
-        let all = [pinned, needs].concat();
         let style = self.core.map(Core::style);
         let mut cap = self.general.count_ones();
         if burdens.workaround && needs.iter().any(|need| need.halves) {
@@ -199,7 +198,7 @@ impl<'m> Board<'m> {
         }
         let ours = |index: usize| index.checked_sub(pinned.len());
         let limits = Limits { cap, by_weight: style != Some(Style::Arm) };
-        let placed = assign(&all, limits, |index, seat| {
+        let placed = assign(pinned.iter().chain(needs), limits, |index, seat| {
             ours(index).into_iter().for_each(|index| seated(index, seat))
         });
         placed.map_err(|(index, clash)| (ours(index), clash))

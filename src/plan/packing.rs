@@ -10,11 +10,19 @@ const BUDGET: usize = 20_000;
 pub(super) fn pack(
     items: &[usize],
     least: usize,
+    are_alike: &dyn Fn(usize, usize) -> bool,
     fits: &mut dyn FnMut(&[usize]) -> bool,
 ) -> Vec<Vec<usize>> {
     let mut search = Search { fits, bins: Vec::new(), budget: BUDGET };
-    for item in items {
-        if !(0..search.bins.len()).any(|bin| search.try_add(bin, *item)) {
+    let mut first_open = 0;
+    for (index, item) in items.iter().enumerate() {
+        // The bins that turned the last item away would turn its like away too.
+        if index == 0 || !are_alike(items[index - 1], *item) {
+            first_open = 0;
+        }
+        let count = search.bins.len();
+        first_open = (first_open..count).find(|bin| search.try_add(*bin, *item)).unwrap_or(count);
+        if first_open == count {
             search.bins.push(vec![*item]);
         }
     }

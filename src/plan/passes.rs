@@ -3,6 +3,8 @@
 //! A group that fits stays whole. Ratios are kept within a pass, and a reference event is carried
 //! through all passes, only where that costs no further pass.
 
+use std::cmp::Reverse;
+
 use super::assign::Need;
 use super::board::{Boards, Obstacle};
 use super::forecast::Forecaster;
@@ -180,33 +182,15 @@ impl<'a, 'm> Packer<'a, 'm, '_> {
         {
             return None;
         }
-        let choices = |piece: &Unit| {
-            piece
-                .rows
-                .iter()
-                .flat_map(|row| &self.needs[*row])
-                .map(|(_, need)| {
-                    let has_register = need.register.is_some() || need.halves;
-                    if has_register {
-                        2
-                    } else {
-                        need.general.count_ones() + 64 * need.fixed.count_ones()
-                    }
-                })
-                .min()
-        };
+        let kinds: Vec<_> = pieces.iter().map(|piece| self.kind(piece)).collect();
         let (mut items, free): (Vec<usize>, Vec<usize>) =
             (0..pieces.len()).partition(|piece| !self.encodings(&pieces[*piece].rows).is_empty());
-        items.sort_by_cached_key(|piece| {
-            (std::cmp::Reverse(pieces[*piece].rows.len()), choices(&pieces[*piece]))
-        });
-        let rows = |bin: &'_ [usize]| {
-            bin.iter()
-                .flat_map(|piece| pieces[*piece].rows.iter().copied())
-                .chain(reference)
-                .collect::<Vec<_>>()
+        items.sort_by_key(|piece| &kinds[*piece]);
+        let mut fits = |bin: &[usize]| {
+            self.fits(bin.iter().flat_map(|piece| &pieces[*piece].rows).copied().chain(reference))
         };
-        let mut bins = pack(&items, least, &mut |bin| self.fits(rows(bin).into_iter()));
+        let mut bins =
+            pack(&items, least, &|a, b| !kinds[a].1.is_empty() && kinds[a] == kinds[b], &mut fits);
         bins.resize(bins.len().max(1), Vec::new());
         bins[0].extend(free);
         bins[0].sort_unstable();
@@ -215,6 +199,26 @@ impl<'a, 'm> Packer<'a, 'm, '_> {
                 .map(|bin| bin.iter().map(|piece| pieces[*piece].clone()).collect())
                 .collect()
         })
+    }
+
+    /// What a piece asks for, apart from its registers' values. The hardest to place sort first.
+    fn kind(&self, piece: &Unit) -> (Reverse<usize>, Vec<impl Ord + use<>>) {
+        let kind = |(board, need): &(usize, Need)| {
+            let (register, is_limited) = (
+                need.register.map(|(register, _)| register.id),
+                need.register.is_some() || need.halves,
+            );
+            let choices = if is_limited {
+                need.general.count_ones().min(2)
+            } else {
+                need.general.count_ones()
+            };
+            (need.fixed, choices, *board, need.general, register, need.halves, need.metric)
+        };
+        (
+            Reverse(piece.rows.len()),
+            piece.rows.iter().flat_map(|row| &self.needs[*row]).map(kind).collect(),
+        )
     }
 
     /// A unit whole if it fits, and else its events one by one. Top-down metrics stay behind `slots`.
