@@ -6,6 +6,7 @@
 )]
 
 mod api;
+mod audit;
 mod catalog;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

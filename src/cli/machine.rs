@@ -17,7 +17,7 @@ use crate::machine::{BadModel, Description, Kernel, KernelVersion, Machine, Mode
 pub(super) const FLAGS: [&str; 5] = ["--model", "--machine", "--smt", "--nmi-watchdog", "--kernel"];
 
 #[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Which machine (this one by default)", about = None, long_about = None)]
+#[command(next_help_heading = "Which machine (by default this one; for audit, an unknown one)", about = None, long_about = None)]
 pub(crate) struct MachineArgs {
     /// A built-in machine: a name (ivybridge, zen4, neoverse-n1), GenuineIntel-6-3A or an Arm MIDR
     #[arg(long, value_name = "ID", conflicts_with = "machine")]
@@ -83,6 +83,16 @@ impl MachineArgs {
         let mut stand_in = model.machine_with(machine.kernel().clone());
         super::vendor::load(&self.events_json, &mut stand_in)?;
         Ok(stand_in)
+    }
+
+    /// For output that came from some other machine: of that, only what the options say is known.
+    pub fn machine_elsewhere(&self) -> Result<Machine, Failure> {
+        if !self.is_host() {
+            return self.machine();
+        }
+        let mut machine = self.amended(Machine::new(Description::default()));
+        super::vendor::load(&self.events_json, &mut machine)?;
+        Ok(machine)
     }
 
     fn amended(&self, machine: Machine) -> Machine {

@@ -23,6 +23,7 @@ mod terms;
 #[cfg(test)]
 mod tests;
 mod tracepoint;
+mod written;
 
 pub(crate) use builtin::{generic_name, generic_named};
 pub(crate) use code::{Code, meaning};
@@ -32,6 +33,7 @@ pub(crate) use instances::family;
 pub(crate) use pfm::encode_kernel_name;
 pub(crate) use spelling::perf_spelling;
 pub(crate) use tabled::entries_on;
+pub(crate) use written::Written;
 
 use crate::machine::Machine;
 use crate::model::{Event, Group};

@@ -6,7 +6,7 @@ use super::syntax::Token;
 use crate::model::{Attr, Event, Group};
 
 /// Every letter that perf knows, including those that we refuse.
-const LETTERS: &str = "ukhIGHpPSDeWbRX";
+pub(super) const LETTERS: &str = "ukhIGHpPSDeWbRX";
 const MAX_PRECISE_IP: u8 = 3;
 
 /// Letters that have been checked: each is known, and only `p` repeats.

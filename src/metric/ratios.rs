@@ -83,8 +83,11 @@ pub(crate) fn ratios(
         let ratio = ratio_of(meanings[row]?)?;
         let below = match ratio.over {
             Over::Elapsed => None,
-            over => Some(&counts[denominator(events, &meanings, row, over)?]),
+            over => Some(denominator(events, &meanings, row, over)?),
         };
+        let units =
+            events[row].clock_unit() / below.map_or(1.0, |below| events[below].clock_unit());
+        let below = below.map(|below| &counts[below]);
         // Counts from different runs are each exact, but their ratio is not.
         let apart = below.is_some_and(|below| below.pass != counts[row].pass);
         let best = if apart { Verdict::Estimate } else { Verdict::Verified };
@@ -97,7 +100,8 @@ pub(crate) fn ratios(
                 (_, None) => (None, Verdict::Missing),
             };
             let value = above.value.zip(divisor.filter(|divisor| *divisor != 0.0));
-            let value = value.map(|(value, divisor)| value.as_f64() / divisor * ratio.factor);
+            let value =
+                value.map(|(value, divisor)| value.as_f64() / divisor * ratio.factor * units);
             (value, if value.is_some() { verdict.max(best) } else { Verdict::Missing })
         };
         let under: HashMap<&Place, &Figure> = below

@@ -157,6 +157,15 @@ impl Event {
         )
     }
 
+    /// Nanoseconds in a clock's unit, which in a saved file may be milliseconds. 1 for other events.
+    pub fn clock_unit(&self) -> f64 {
+        if self.is_clock() && matches!(self.unit.as_deref(), Some("msec" | "ms")) {
+            1e6
+        } else {
+            1.0
+        }
+    }
+
     /// Whether it is `user_time` or `system_time`.
     pub fn is_cpu_time(&self) -> bool {
         matches!(self.kind, EventKind::Tool(Tool::UserTime | Tool::SystemTime))

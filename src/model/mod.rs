@@ -36,7 +36,9 @@ pub(crate) use list_report::{ListBody, Listed, ListedModel, ModelsBody, NameOrig
 pub(crate) use number::Number;
 pub(crate) use place::{Place, Scope, Split};
 pub(crate) use plan_report::{GroupForecast, Outcome, Placement, PlanBody, Seat};
-pub(crate) use readings::{Count, Incident, Reading, Readings, Reason, Row, Subject, Times};
+pub(crate) use readings::{
+    Count, FileShows, Incident, Reading, Readings, Reason, Row, Subject, Times,
+};
 pub(crate) use refusal::{Cause, Denial, Refusal};
 pub(crate) use report::{MachineSummary, Report};
 pub(crate) use sample::Sample;

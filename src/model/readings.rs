@@ -22,6 +22,15 @@ impl Count {
             Self::Missing(_) => None,
         }
     }
+
+    /// The share of the time that the number rests on.
+    pub fn share(&self) -> Option<f64> {
+        match self {
+            Self::Full(_) => Some(1.0),
+            Self::Scaled { share, .. } => Some(*share),
+            Self::Missing(_) => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +48,8 @@ pub(crate) enum Reason {
     Unreadable,
     /// Nothing was measured, because the run could not start.
     NotRun,
+    /// A saved file has no number, because nothing ran where the event counts.
+    Idle,
 }
 
 /// Nanoseconds, summed over the counters behind a reading.
@@ -94,6 +105,12 @@ impl Row {
             pass: None,
         }
     }
+
+    /// The nanoseconds that it counted, if it is a clock.
+    pub fn clock_time(&self) -> Option<f64> {
+        let value = self.total.count.value().filter(|_| self.event.is_clock())?;
+        Some(value.as_f64() * self.event.clock_unit())
+    }
 }
 
 /// Whose work was counted.
@@ -135,6 +152,25 @@ pub(crate) enum Incident {
     PassesDiffer { event: String, least: f64, most: f64 },
     /// A line on the control channel that is no command of ours.
     UnknownControl(String),
+    /// The readings come from a saved file, not from a run of ours.
+    Saved(FileShows),
+}
+
+/// What a saved file shows beyond each row's count. Rows are indexes into [`Readings::rows`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct FileShows {
+    /// Every CPU was counted.
+    pub whole_machine: bool,
+    /// User and system time together, in nanoseconds.
+    pub cpu_time: Option<u64>,
+    /// Rows that shared a counter.
+    pub took_turns: Vec<usize>,
+    /// Rows that never ran in some intervals or places.
+    pub holes: Vec<usize>,
+    /// For each event that perf scaled up from the time on a core type, its row on each type.
+    pub core_types: Vec<Vec<usize>>,
+    /// Rows with a vendor's name that the machine's tables lack.
+    pub unknown_names: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -147,6 +183,13 @@ pub(crate) struct Readings {
 }
 
 impl Readings {
+    pub fn saved(&self) -> Option<&FileShows> {
+        self.incidents.iter().find_map(|incident| match incident {
+            Incident::Saved(file) => Some(file),
+            _ => None,
+        })
+    }
+
     /// Puts what was really counted in the place of each extrapolation.
     pub fn unscale(&mut self) {
         for Row { event, total, parts, .. } in &mut self.rows {

@@ -36,6 +36,12 @@ fn needless_rotation(readings: &Readings, machine: &Machine, docket: &mut Docket
     };
     let mut rows =
         rows_where(readings, |row| row.event.pmu_kind() == Some(PmuKind::Core) && is_short(row));
+    if let Some(file) = readings.saved() {
+        // A share may also be the time on one core type.
+        rows.retain(|row| {
+            file.took_turns.contains(row) || readings.rows[*row].total.count.value().is_none()
+        });
+    }
     let pass = rows.first().map(|row| readings.rows[*row].pass);
     rows.retain(|row| Some(readings.rows[*row].pass) == pass);
     let events: Vec<&Event> = rows.iter().map(|row| &readings.rows[*row].event).collect();

@@ -23,6 +23,10 @@ pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) 
         Ruling::new(finding, rows).lowers_to(Verdict::Missing, "ran on other cores")
     });
     clock_modes(readings, docket);
+    socket_wide(readings, docket);
+}
+
+pub(super) fn socket_wide(readings: &Readings, docket: &mut Docket) {
     let socket_wide = |row: &Row| {
         row.event.pmu_kind() == Some(PmuKind::Uncore)
             && row.total.count.value().is_some()
@@ -46,6 +50,7 @@ pub(super) fn remark(count: &Count) -> Option<String> {
         Count::Missing(Reason::Setuid) => "ended at exec".to_owned(),
         Count::Missing(Reason::Unreadable) => "not readable".to_owned(),
         Count::Missing(Reason::NotRun) => "not run".to_owned(),
+        Count::Missing(Reason::Idle) => "nothing ran there".to_owned(),
     })
 }
 
@@ -81,7 +86,7 @@ fn missing(row: &Row, machine: &Machine) -> Option<Finding> {
         .source("Linux, begin_new_exec in fs/exec.c"),
         Reason::Unreadable => Finding::warning(FindingId::UNSUPPORTED, "this time comes from /proc, and either the task has ended or /proc cannot be read")
             .advice("count `task-clock`, which outlasts the task; or start the program under truecount"),
-        Reason::NotRun => return None,
+        Reason::NotRun | Reason::Idle => return None,
     })
 }
 
@@ -115,7 +120,7 @@ fn multiplexed(readings: &Readings, docket: &mut Docket) {
 }
 
 /// The kernel accepts `:u` and `:k` on its clocks, and heeds them only when sampling.
-fn clock_modes(readings: &Readings, docket: &mut Docket) {
+pub(super) fn clock_modes(readings: &Readings, docket: &mut Docket) {
     for (index, Row { event, total, .. }) in readings.rows.iter().enumerate() {
         let modes = event.modes();
         let asked = event.explicit_modes && (modes.exclude_user || modes.exclude_kernel);

@@ -23,6 +23,7 @@ pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) 
                 user_only(readings, rows, machine, docket);
                 continue;
             }
+            Incident::Saved(_) => continue,
             Incident::Hotplug(cpus) => {
                 hotplugged.extend(cpus.iter());
                 continue;

@@ -10,8 +10,12 @@ mod facts;
 #[cfg(test)]
 mod facts_tests;
 mod incidents;
+mod invariants;
 mod names;
 pub(crate) mod refusals;
+mod roles;
+mod saved;
+mod traffic;
 mod zeros;
 
 use std::collections::HashSet;
@@ -125,7 +129,9 @@ pub(crate) fn judge(
     detail: Detail,
 ) -> (StatBody, Vec<Finding>) {
     let mut docket = Docket::default();
-    coverage::rule(readings, machine, &mut docket);
+    if readings.saved().is_none() {
+        coverage::rule(readings, machine, &mut docket);
+    }
     incidents::rule(readings, machine, &mut docket);
     zeros::rule(readings, machine, &mut docket);
     let refused = |row: &Row| matches!(row.total.count, Count::Missing(Reason::Refused(_)));
@@ -135,8 +141,12 @@ pub(crate) fn judge(
         detail,
         &mut docket,
     );
+    if let Some(file) = readings.saved() {
+        saved::rule(readings, file, machine, &mut docket);
+    }
     conflicts::rule(readings, machine, &mut docket);
     facts::spread(readings, machine, &mut docket);
+    invariants::rule(readings, machine, &mut docket);
     docket.close(machine);
 
     let mut counts: Vec<CountRow> = readings.rows.iter().map(count_row).collect();

@@ -1,29 +1,63 @@
 //! Zeros that cannot be true. A successful open proves little: some hypervisors offer counters
 //! that never tick, and most PMUs accept a code that means nothing to them.
 
+use super::roles::Role;
 use super::{Docket, Ruling, rows_where};
-use crate::event::{self, Decoded};
+use crate::event::Decoded;
 use crate::machine::Machine;
-use crate::model::hardware::*;
-use crate::model::software::{CGROUP_SWITCHES, CONTEXT_SWITCHES, CPU_MIGRATIONS};
+use crate::model::software::{CGROUP_SWITCHES, CONTEXT_SWITCHES, CPU_MIGRATIONS, PAGE_FAULTS};
 use crate::model::{
     Count, Finding, FindingId, Incident, Modes, PmuKind, PmuType, Readings, Row, Subject, Verdict,
 };
 
-/// No code runs this many nanoseconds without a branch or a stall.
-const A_WHILE: u64 = 1_000_000;
-/// `PERF_COUNT_HW_CACHE_L1D`, read: its accesses, and its misses.
-const L1D_LOADS: [u64; 2] = [0, 0x1_0000];
+/// No code runs this many nanoseconds, cycles or instructions without a branch or a stall.
+const A_WHILE: f64 = 1e6;
+/// Nor this many nanoseconds without an interrupt, whose handler loads and stores.
+const LONG: f64 = 1e8;
+/// A program that touches this many new pages misses its caches and TLBs in user mode too.
+const MANY_PAGES: f64 = 40.0;
+
+/// Events that any instruction causes.
+const WORK: &str = "cycles instructions ref-cycles slots topdown.slots uops_issued.any \
+    uops_retired.all uops_retired.slots uops_retired.retire_slots uops_executed.thread ex_ret_ops \
+    ex_ret_cops inst_spec op_spec op_retired";
+const STALLS: &str = "stalled-cycles-* stall stall_slot cycle_activity.stalls_total \
+    cycle_activity.cycles_no_execute";
+/// Loads, stores and first-level accesses, which a loop in registers can do without.
+const ACCESSES: &str = "l1-dcache-loads l1-dcache-stores mem_*_retired.all_loads \
+    mem_*_retired.all_stores ls_dispatch.ld_dispatch ls_dispatch.store_dispatch ls_dc_accesses \
+    l1d_cache l1d_cache_rd l1d_cache_wr l1i_cache l1d_tlb mem_access mem_access_rd mem_access_wr \
+    ld_spec st_spec ld_retired st_retired";
+/// Events that a warm program can do without, and a starting one cannot.
+const COLD: &str = "branch-misses br_mis_pred_retired cache-references l1-dcache-load-misses \
+    l1-icache-load-misses dtlb-loads dtlb-load-misses itlb-load-misses l1d.replacement \
+    mem_load_*retired.l1_miss l2_rqsts.references l2_rqsts.miss l2_lines_in.all l1d_cache_refill \
+    l1d_cache_refill_rd l1i_cache_refill l2d_cache l2d_cache_refill l1d_tlb_refill l1i_tlb_refill \
+    l2d_tlb_refill dtlb_walk itlb_walk l2_cache_req_stat.ic_dc_miss_in_l2";
 
 pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) {
     false_zeros(readings, docket);
-    let is_known = |row: &Row| {
-        row.event.encodings().iter().all(|encoding| Decoded::of(encoding, machine).is_known())
+    let reads_zero = |row: &Row| {
+        row.total.count.value().is_some_and(|value| value.is_zero())
+            && cpu_time(row, readings).is_none_or(|time| time > 0.0)
     };
-    let is_dead = |row: &Row| reads_zero(row) && must_count(row, readings.subject, machine);
+    // With no CPU to hold it against, a file's raw code is only unchecked.
+    let is_known = |row: &Row| {
+        (readings.saved().is_some() && !machine.catalog().is_known())
+            || row
+                .event
+                .encodings()
+                .iter()
+                .all(|encoding| Decoded::of(encoding, machine).is_known())
+    };
+    let is_dead = |row: &Row| {
+        row.event.pmu_kind() == Some(PmuKind::Core)
+            && reads_zero(row)
+            && must_count(row, readings, machine)
+    };
     docket.add_for(rows_where(readings, is_dead), |rows| {
         let finding = Finding::warning(FindingId::COUNTER_NOT_COUNTING, "the counter opened and ran, but read 0 where there must have been events")
-            .advice("do not use it here: a hypervisor or emulator may offer counters that never tick; `truecount doctor` tests them");
+            .advice("do not use it on that machine: a hypervisor or emulator may offer counters that never tick; `truecount doctor` tests them");
         Ruling::new(finding, rows).lowers_to(Verdict::Suspect, "cannot be 0")
     });
     docket.add_for(rows_where(readings, |row| row.event.raw_code && reads_zero(row) && !is_known(row)), |rows| {
@@ -42,7 +76,9 @@ pub(super) fn is_false_zero(row: &Row) -> bool {
         // System calls and uprobes fire with the user's registers; other tracepoints do not.
         _ => {
             row.event.pmu_kind() == Some(PmuKind::Tracepoint)
-                && !row.event.name.starts_with("syscalls:")
+                && !["syscalls:", "probe_", "sdt_"]
+                    .iter()
+                    .any(|head| row.event.name.starts_with(head))
         }
     };
     in_kernel
@@ -65,38 +101,67 @@ fn false_zeros(readings: &Readings, docket: &mut Docket) {
     }
 }
 
-/// It held a counter while its target ran, and saw nothing.
-fn reads_zero(row: &Row) -> bool {
-    row.total.count.value().is_some_and(|value| value.is_zero()) && running(row) > 0
+/// For how many nanoseconds it held a counter. A saved file may tell only through a clock.
+pub(super) fn cpu_time(row: &Row, readings: &Readings) -> Option<f64> {
+    row.total.times.map(|times| times.running as f64).or_else(|| {
+        let peers = readings.rows.iter().filter(|peer| peer.event.cgroups == row.event.cgroups);
+        let accounted = readings
+            .saved()?
+            .cpu_time
+            .filter(|time| *time > 0 && readings.subject == Subject::Command);
+        let time = peers
+            .filter_map(Row::clock_time)
+            .find(|time| *time > 0.0)
+            .or(accounted.map(|time| time as f64))?;
+        Some(time * row.total.count.share()?)
+    })
 }
 
-fn running(row: &Row) -> u64 {
-    row.total.times.map_or(0, |times| times.running)
-}
-
-fn must_count(row: &Row, subject: Subject, machine: &Machine) -> bool {
+fn must_count(row: &Row, readings: &Readings, machine: &Machine) -> bool {
     let modes = row.event.modes();
     if modes.exclude_host || modes.exclude_idle || (modes.exclude_user && modes.exclude_kernel) {
         return false;
     }
+    let largest = |test: &dyn Fn(&Row) -> bool| {
+        let values = readings
+            .rows
+            .iter()
+            .filter(|peer| test(peer))
+            .filter_map(|peer| peer.total.count.value());
+        values.map(|value| value.as_f64()).fold(0.0, f64::max)
+    };
+    let share = row.total.count.share().unwrap_or(0.0);
+    let work = share
+        * largest(&|peer| {
+            peer.event.is_comparable(&row.event)
+                && Role::of(&peer.event, machine).is("cycles instructions branches")
+        });
+    let on_cpus = readings.subject == Subject::Cpus && row.event.cgroups.is_empty();
+    let wall = readings.elapsed.filter(|_| on_cpus).map(|time| time as f64 * share);
+    let time = cpu_time(row, readings).or(wall).unwrap_or(0.0);
     // Over some stretch a task may stay in one mode. Over its whole life it visits both.
     let every_mode = Modes { exclude_hv: false, exclude_guest: false, ..modes } == Modes::default();
-    let whole_life = subject == Subject::Command
-        && matches!(row.total.count, Count::Full(_))
-        && row.total.elsewhere == 0;
-    let a_while = running(row) >= A_WHILE;
+    let is_command = readings.subject == Subject::Command && row.total.elsewhere == 0;
+    let whole_life = is_command && matches!(row.total.count, Count::Full(_));
+    let busy = work >= A_WHILE || (time >= A_WHILE && (every_mode || whole_life));
     // Exec and exit alone take misses and mispredictions.
-    let starts_cold = whole_life && !modes.exclude_kernel;
-    match event::meaning(&row.event, machine) {
-        Some((PmuType::HARDWARE, CYCLES | INSTRUCTIONS | REF_CYCLES)) => every_mode || whole_life,
-        Some((PmuType::HARDWARE, STALLED_FRONTEND | STALLED_BACKEND)) => {
-            whole_life || (every_mode && a_while)
+    let faults = || largest(&|peer| peer.event.generic() == Some((PmuType::SOFTWARE, PAGE_FAULTS)));
+    let starts_cold = whole_life && (!modes.exclude_kernel || faults() >= MANY_PAGES);
+    let long = every_mode && time.max(work) >= LONG;
+    match Role::of(&row.event, machine).with_native_names(&row.event, machine) {
+        role if role.is(WORK) => {
+            whole_life
+                || busy
+                || (every_mode && time.max(work) > 0.0)
+                || (is_command && time >= LONG && !modes.exclude_user)
         }
-        Some((PmuType::HARDWARE, BRANCHES)) => {
-            starts_cold || (a_while && (every_mode || whole_life))
+        role if role.is(STALLS) => whole_life || busy,
+        role if role.is("branches") => starts_cold || busy,
+        role if role.is(ACCESSES) => starts_cold || long,
+        // Whole CPUs, and a command that was seen in turns, do not stay warm for long.
+        role if role.is(COLD) => {
+            starts_cold || (long && (is_command || (on_cpus && time >= 10.0 * LONG)))
         }
-        Some((PmuType::HARDWARE, BRANCH_MISSES | CACHE_REFERENCES)) => starts_cold,
-        Some((PmuType::HW_CACHE, config)) => starts_cold && L1D_LOADS.contains(&config),
         _ => false,
     }
 }
