@@ -1,3 +1,4 @@
 //! Files, from and to bytes.
 
 pub(crate) mod machine_file;
+pub(crate) mod perf_stat;
