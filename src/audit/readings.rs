@@ -18,7 +18,7 @@ const FULL: std::ops::RangeInclusive<f64> = 0.99995..=1.01;
 pub(super) type Known = HashMap<String, Named>;
 
 pub(super) fn of(run: &SavedRun, machine: &Machine, known: &mut Known) -> Readings {
-    let saved: Vec<SavedRow> = run.rows.iter().flat_map(by_core_type).collect();
+    let saved = &run.rows;
     let mut file = FileShows::default();
     let mut events = Vec::new();
     for (index, row) in saved.iter().enumerate() {
@@ -27,7 +27,7 @@ pub(super) fn of(run: &SavedRun, machine: &Machine, known: &mut Known) -> Readin
         file.unknown_names.extend(named.is_foreign.then_some(index));
         events.push(in_file(named.event.clone(), row));
     }
-    let asleep = asleep(&saved, &events);
+    let asleep = asleep(saved, &events);
     let mut rows = Vec::new();
     for (index, (saved, event)) in saved.iter().zip(events).enumerate() {
         let sum = &saved.total;
@@ -52,28 +52,10 @@ pub(super) fn of(run: &SavedRun, machine: &Machine, known: &mut Known) -> Readin
     Readings { subject, rows, elapsed: run.elapsed, incidents: vec![Incident::Saved(file)] }
 }
 
-/// `cycles [cpu_core]` and `cycles [cpu_atom]` are each scaled to the whole run, so have no total.
-fn by_core_type(row: &SavedRow) -> Vec<SavedRow> {
-    let Written { body, modifiers, .. } = Written::of(&row.event);
-    let apart = row.parts.iter().map(|(place, sum)| {
-        let pmu = place.pmu.as_deref().filter(|pmu| names::is_core_type(pmu))?;
-        (place.scope.is_none() && place.cgroup.is_none()).then(|| SavedRow {
-            event: format!("{pmu}/{body}/{modifiers}"),
-            unit: row.unit.clone(),
-            total: sum.clone(),
-            parts: Vec::new(),
-        })
-    });
-    apart
-        .collect::<Option<Vec<_>>>()
-        .filter(|rows| !rows.is_empty())
-        .unwrap_or_else(|| vec![row.clone()])
-}
-
 fn in_file(event: Event, row: &SavedRow) -> Event {
     // A clock with no unit is in milliseconds with decimals (perf 3), or in whole nanoseconds.
     let clock_unit = || match row.total.value {
-        Some(Number::Real(value)) if value.fract() != 0.0 || value < 1e5 => "msec",
+        Some(Number::Real(_)) => "msec",
         _ if row.event.contains("-msecs") => "msec",
         _ => "ns",
     };
@@ -87,30 +69,16 @@ fn in_file(event: Event, row: &SavedRow) -> Event {
     }
 }
 
-/// How many of each row's `<not counted>` lines only mean that nothing ran. Text shows no share
-/// on such a line, and old versions showed none on a starved event's either.
+/// How many of each row's `<not counted>` lines only mean that nothing ran, whatever share they
+/// show: as many as a software event has, since that is never short of a counter.
 fn asleep(saved: &[SavedRow], events: &[Event]) -> u64 {
-    let of_kind = |kind| {
-        let rows =
-            saved.iter().zip(events).filter(move |(_, event)| event.pmu_kind() == Some(kind));
-        rows.map(|(row, _)| row).filter(|row| row.total.unsupported == 0)
-    };
-    // A software event is never short of a counter.
-    if let Some(lines) = of_kind(PmuKind::Software)
-        .chain(of_kind(PmuKind::Tracepoint))
-        .map(|row| row.total.never_ran)
-        .min()
-    {
-        return lines;
-    }
-    // Events that compete miss different lines; a sleeper's all miss the same.
-    let may_sleep = |row: &SavedRow| {
-        row.total.running.is_none()
-            && (row.total.lines > 0 || row.parts.iter().any(|(place, _)| place.cgroup.is_some()))
-    };
-    let lines = || of_kind(PmuKind::Core).map(|row| row.total.never_ran);
-    let alike = of_kind(PmuKind::Core).all(may_sleep) && lines().min() == lines().max();
-    lines().min().filter(|_| alike).unwrap_or(0)
+    let in_software =
+        |event: &Event| matches!(event.pmu_kind(), Some(PmuKind::Software | PmuKind::Tracepoint));
+    let rows = saved
+        .iter()
+        .zip(events)
+        .filter(|(row, event)| in_software(event) && row.total.unsupported == 0);
+    rows.map(|(row, _)| row.total.never_ran).min().unwrap_or(0)
 }
 
 /// Whether the event counts on some CPUs only, so that its lines for the others are empty.

@@ -1,5 +1,6 @@
 //! The command line: each command parses, calls and prints. Not part of the stable API.
 
+mod audit;
 mod completions;
 mod doctor;
 mod encode;
@@ -38,6 +39,8 @@ struct Cli {
 enum Command {
     /// Count events for a command, running tasks or whole CPUs, as `perf stat` does
     Stat(Box<stat::StatArgs>),
+    /// Judge saved `perf stat` output: which of its numbers to believe, and why not
+    Audit(audit::Args),
     /// Say what an event counts on a CPU and what to beware of, or what a finding means
     Explain(explain::Args),
     /// Say whether groups fit the counters, why not, and how many runs would count them exactly
@@ -74,6 +77,7 @@ pub fn main(args: &[&OsStr]) -> u8 {
     let (_, matches) = matches.subcommand().expect("a subcommand is required");
     match cli.command {
         Command::Stat(args) => stat::run(&args, matches),
+        Command::Audit(args) => audit::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Doctor(args) => doctor::run(&args),

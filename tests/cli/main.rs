@@ -2,6 +2,7 @@
 //!
 //! Tests that read the folder of cases in `TRUECOUNT_CASES` are ignored without it.
 
+mod audit;
 mod encode;
 mod explain;
 mod list;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 fn main() {
     let mut trials = Vec::new();
+    trials.extend(audit::trials());
     trials.extend(encode::trials());
     trials.extend(explain::trials());
     trials.extend(plan::trials());

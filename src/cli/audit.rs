@@ -1,0 +1,89 @@
+//! `truecount audit`: the verdicts of `stat`, for output that `perf stat` wrote.
+
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+
+use super::failure::NOT_MET;
+use super::machine::MachineArgs;
+use super::{Failure, Format};
+use crate::audit;
+use crate::formats::perf_stat::{self, Decimal};
+use crate::model::{Report, SavedOutput, StatBody};
+use crate::render::stat::{Options, Writer};
+use crate::trust::Detail;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Output of `perf stat` as text, `-x` or `-j`; `-` is standard input
+    file: PathBuf,
+    /// How to write the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Exit with 3 unless every count is `ok`
+    #[arg(long)]
+    strict: bool,
+    /// Add raw counts, sources, and the notes that hold on every healthy run
+    #[arg(short, long)]
+    verbose: bool,
+    /// The file's decimal mark, if its numbers can be read two ways
+    #[arg(long, value_enum, value_name = "point|comma", hide_possible_values = true)]
+    decimal: Option<Mark>,
+    #[command(flatten)]
+    machine: MachineArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Mark {
+    Point,
+    Comma,
+}
+
+pub(super) fn run(args: &Args) -> u8 {
+    super::finish("audit", args.format, judge(args))
+}
+
+fn judge(args: &Args) -> Result<u8, Failure> {
+    let machine = args.machine.machine_elsewhere()?;
+    let (body, findings) = audit::judge(&read(args)?, &machine, Detail::of(args.verbose));
+    let unmet = args.strict.then(|| unmet(&body)).flatten();
+    let report = Report {
+        machine: Some(machine.summary()),
+        error: unmet.as_ref().map(Failure::sentence),
+        ..Report::new("audit", body, findings)
+    };
+    let options = Options { big_numbers: true, verbose: args.verbose, ..Options::default() };
+    super::print(&report, args.format, |out, report| Writer::new(options).total(out, report))?;
+    unmet.iter().for_each(Failure::print);
+    Ok(unmet.map_or(0, |failure| failure.status))
+}
+
+fn read(args: &Args) -> Result<SavedOutput, Failure> {
+    let decimal = args.decimal.map(|mark| match mark {
+        Mark::Point => Decimal::Point,
+        Mark::Comma => Decimal::Comma,
+    });
+    let (name, saved) = if args.file.as_os_str() == "-" {
+        ("standard input".to_owned(), perf_stat::read(&mut io::stdin().lock(), decimal))
+    } else {
+        let name = args.file.display().to_string();
+        let mut file = File::open(&args.file)
+            .map_err(|error| Failure::bad_input(format_args!("cannot read {name}: {error}")))?;
+        (name, perf_stat::read(&mut file, decimal))
+    };
+    saved.map_err(|error| {
+        let failure = Failure::bad_input(format_args!("{name}: {error}"));
+        error.help().into_iter().fold(failure, Failure::help)
+    })
+}
+
+fn unmet(body: &StatBody) -> Option<Failure> {
+    let unmet = body.counts.iter().filter(|count| !count.figure.verdict.is_good());
+    let unmet: Vec<String> = unmet
+        .map(|count| format!("{} is {}", count.event, count.figure.verdict.as_str()))
+        .collect();
+    (!unmet.is_empty())
+        .then(|| Failure::new(NOT_MET, format!("--strict is not met: {}", unmet.join(", "))))
+}
