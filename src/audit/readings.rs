@@ -11,8 +11,8 @@ use crate::model::{
     Row, SavedRow, SavedRun, SavedSubject, SavedSum, Scope, Subject, Times,
 };
 
-/// perf prints shares to two decimals, and a kernel's two times may disagree by a little.
-const FULL: std::ops::RangeInclusive<f64> = 0.99995..=1.01;
+/// perf prints shares to two decimals.
+const FULL: std::ops::RangeInclusive<f64> = 0.99995..=1.00005;
 
 /// Each name is looked up once, however many runs have it.
 pub(super) type Known = HashMap<String, Named>;

@@ -54,7 +54,8 @@ pub(crate) struct SavedSum {
     pub last: Option<Number>,
     /// Those numbers, each times its running share: what was really counted.
     pub counted: f64,
-    /// How many lines have a number, and the sum of their running shares, each from 0 to 1.
+    /// How many lines have a number, and the sum of their running shares, each from 0 to 1
+    /// unless the file is wrong.
     pub lines: u64,
     pub shares: f64,
     /// Lines with `<not counted>` at a share of 0%, or with none shown.

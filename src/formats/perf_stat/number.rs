@@ -232,10 +232,14 @@ pub(super) fn nanoseconds(seconds: &[u8]) -> Option<u64> {
     figure(seconds, 9)
 }
 
-/// The two times are not read at once, so perf's share can pass 100%.
+/// The two times are not read at once, so perf's share can pass 100% by a little. A larger one is
+/// kept, to be reported.
 #[inline]
 pub(super) fn share(hundredths: u64) -> u32 {
-    hundredths.min(FULL_SHARE.into()) as u32
+    match hundredths.min(100 * u64::from(FULL_SHARE)) as u32 {
+        FULL_SHARE..=10_100 => FULL_SHARE,
+        share => share,
+    }
 }
 
 /// A percentage as a fraction.

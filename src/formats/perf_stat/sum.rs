@@ -65,8 +65,9 @@ impl Sum {
         self.spread = self.spread.or(notes.spread);
         match (value, notes.share) {
             (Value::Count(count), Some(share)) => {
-                self.weighted -= count * u128::from(FULL_SHARE - share);
-                self.shares -= u64::from(FULL_SHARE - share);
+                self.weighted -= count * u128::from(FULL_SHARE);
+                self.weighted = self.weighted.saturating_add(count * u128::from(share));
+                self.shares = self.shares - u64::from(FULL_SHARE) + u64::from(share);
             }
             (Value::NotCounted, Some(_)) => {
                 self.unexplained -= 1;
