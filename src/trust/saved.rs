@@ -3,8 +3,9 @@
 
 use super::coverage::{self, percent};
 use super::{Docket, Ruling, rows_where, zeros};
+use crate::event;
 use crate::machine::Machine;
-use crate::model::hardware::{STALLED_BACKEND, STALLED_FRONTEND};
+use crate::model::hardware::{CYCLES, STALLED_BACKEND, STALLED_FRONTEND};
 use crate::model::{
     Count, FileShows, Finding, FindingId, PmuKind, PmuType, Readings, Reason, Row, Severity,
     Verdict,
@@ -29,7 +30,15 @@ pub(super) fn rule(readings: &Readings, file: &FileShows, machine: &Machine, doc
 fn unsupported(readings: &Readings, docket: &mut Docket) {
     let is_refused = |row: &Row| matches!(row.total.count, Count::Missing(Reason::Refused(_)));
     let on_core = |row: &Row| row.event.pmu_kind() == Some(PmuKind::Core);
-    let no_pmu = readings.rows.iter().filter(|row| on_core(row)).all(is_refused);
+    let cores = || readings.rows.iter().filter(|row| on_core(row));
+    // A label may hide a software event, so beside a refused `cycles` it vouches for nothing.
+    let is_named = |row: &&Row| {
+        row.event.raw_code
+            || row.event.name.contains(['.', '/'])
+            || row.event.generic().is_none_or(|id| event::generic_name(id).is_some())
+    };
+    let has_cycles = cores().any(|row| row.event.generic() == Some((PmuType::HARDWARE, CYCLES)));
+    let no_pmu = cores().filter(|row| !has_cycles || is_named(row)).all(is_refused);
     for index in rows_where(readings, is_refused) {
         let row = &readings.rows[index];
         let is_blacklisted = docket.0.iter().any(|ruling| {

@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         traffic_is_compared_only_for_the_whole_machine,
         names_that_do_not_resolve_keep_their_rows,
         a_core_types_share_is_not_multiplexing,
+        a_label_is_no_proof_of_a_pmu,
         a_sleeper_is_not_starved,
         clocks_keep_their_unit_and_give_true_ratios,
         appended_runs_are_judged_apart,
@@ -177,6 +178,17 @@ fn names_that_do_not_resolve_keep_their_rows() {
         assert_eq!(has(&report, "unknown-event"), !model.is_empty());
         assert!(is_quiet(&report), "{report:#}");
     }
+}
+
+fn a_label_is_no_proof_of_a_pmu() {
+    assert!(has(
+        &audit("", &text("./app", "              5 my_label;<not supported> cycles")),
+        "no-pmu"
+    ));
+    assert!(!has(
+        &audit("", &text("./app", "              5 my_label;<not supported> LLC-loads")),
+        "no-pmu"
+    ));
 }
 
 fn a_core_types_share_is_not_multiplexing() {
