@@ -37,7 +37,7 @@ fn examine(args: &Args) -> Result<u8, Failure> {
 }
 
 /// Writes a file so that a reader finds the old contents or the new, never a part.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // A rename would put a plain file in the place of a device, a pipe or a link.
     if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
         return fs::write(path, bytes);

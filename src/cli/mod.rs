@@ -13,6 +13,7 @@ mod sink;
 mod stat;
 mod usage;
 mod vendor;
+mod verify;
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
@@ -47,6 +48,8 @@ enum Command {
     Plan(plan::Args),
     /// Say what this machine can count, why not the rest, and how to fix each gap
     Doctor(doctor::Args),
+    /// Test this machine's counters on work whose counts are known
+    Verify(verify::Args),
     /// List or search the events of this machine, or of any CPU
     List(list::Args),
     /// Show the attr that the kernel is given for each event, and its other spellings
@@ -81,6 +84,7 @@ pub fn main(args: &[&OsStr]) -> u8 {
         Command::Explain(args) => explain::run(&args),
         Command::Plan(args) => plan::run(&args),
         Command::Doctor(args) => doctor::run(&args),
+        Command::Verify(args) => verify::run(&args),
         Command::Encode(args) => encode::run(&args),
         Command::List(args) => list::run(&args),
         Command::Completions(completions) => completions::run(&completions, args[0]),

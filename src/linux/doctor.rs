@@ -1,13 +1,11 @@
 //! `doctor`'s experiments. An event that opens may still count nothing, so each one is counted
 //! over work that must move it. They leave nothing changed outside this process.
 
-use std::arch::asm;
 use std::cell::Cell;
 use std::fs::File;
 use std::hint::black_box;
 use std::os::fd::AsRawFd;
 use std::path::Path;
-use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
@@ -17,6 +15,8 @@ use super::counter::{Counter, Inherit, Site, Start};
 use super::diagnose::diagnose;
 use super::probe;
 use super::rehearse::{self, Pinned};
+use super::verify::loops;
+use super::verify::work::{Work, nap};
 use crate::event;
 use crate::machine::Machine;
 use crate::model::{
@@ -209,25 +209,14 @@ fn count(counter: &Counter, work: impl Fn()) -> Result<TrialOutcome, Errno> {
     }
 }
 
-fn nap() {
-    sleep(Duration::from_millis(1));
-}
-
 fn touch_pages() {
-    // An allocator gives a block this large a mapping of its own, whose pages are untouched.
-    let mut block = vec![0_u8; 64 << 20];
-    block.iter_mut().step_by(4096).take(256).for_each(|byte| *byte = 1);
-    black_box(block);
+    // Without memory nothing moves the counter, and the trial says so.
+    if let Ok(mut work) = Work::NewPages.prepare(256) {
+        work.run();
+    }
 }
 
 /// Runs [`CoreTrials::LOOP`] instructions.
 fn spin() {
-    let rounds = CoreTrials::LOOP / 2;
-    // SAFETY: the loop ends, and changes only its own register and the flags.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        asm!("2: dec {0}", "jnz 2b", inout(reg) rounds => _, options(nostack));
-        #[cfg(target_arch = "aarch64")]
-        asm!("2: subs {0}, {0}, 1", "b.ne 2b", inout(reg) rounds => _, options(nostack));
-    }
+    loops::spin(CoreTrials::LOOP / 2);
 }

@@ -21,6 +21,7 @@ mod stopwatch;
 pub(crate) mod target;
 mod tour;
 pub(crate) mod vendor_events;
+pub(crate) mod verify;
 pub(crate) mod watch;
 mod witness;
 

@@ -32,7 +32,7 @@ pub(crate) use topology::{Cache, Location, Topology};
 
 use crate::catalog::Catalog;
 use crate::catalog::row::Row;
-use crate::model::{Attr, Identity, MachineSummary};
+use crate::model::{Attr, Identity, MachineSummary, Verification};
 
 /// Where the facts come from: the running system, or a [`Description`] of another one.
 pub(crate) trait Source {
@@ -63,6 +63,10 @@ pub(crate) trait Source {
     fn tracepoint_id(&self, system: &str, name: &str) -> Result<Option<u64>, String>;
     /// The environment variables that stand in for the real machine, as `NAME=value`.
     fn overrides(&self) -> Vec<String>;
+    /// What `verify` has stored, or why that cannot be used. Only the running system has any.
+    fn verifications(&self) -> Result<Vec<Verification>, String> {
+        Ok(Vec::new())
+    }
 }
 
 pub(crate) struct Machine {
@@ -73,6 +77,7 @@ pub(crate) struct Machine {
     pmus: OnceCell<Vec<PmuSlot>>,
     core_pmus: OnceCell<Vec<Pmu>>,
     catalog: OnceCell<Catalog>,
+    verifications: OnceCell<Result<Vec<Verification>, String>>,
 }
 
 struct PmuSlot {
@@ -106,6 +111,7 @@ impl Machine {
             pmus: OnceCell::new(),
             core_pmus: OnceCell::new(),
             catalog: OnceCell::new(),
+            verifications: OnceCell::new(),
         }
     }
 
@@ -221,6 +227,12 @@ impl Machine {
 
     pub fn tracepoint_id(&self, system: &str, name: &str) -> Result<Option<u64>, String> {
         self.source.tracepoint_id(system, name)
+    }
+
+    /// See [`Source::verifications`].
+    pub fn verifications(&self) -> Result<&[Verification], &str> {
+        let stored = self.verifications.get_or_init(|| self.source.verifications());
+        stored.as_deref().map_err(String::as_str)
     }
 
     pub fn overrides(&self) -> Vec<String> {

@@ -80,6 +80,8 @@ finding_ids! {
     UNKNOWN_RAW_EVENT = "unknown-raw-event",
     UNSUPPORTED = "unsupported",
     USER_ONLY = "user-only",
+    VERIFY_FAILED = "verify-failed",
+    VERIFY_IGNORED = "verify-ignored",
     VIRTUAL_PMU = "virtual-pmu",
 }
 

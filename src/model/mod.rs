@@ -20,6 +20,7 @@ mod sample;
 mod saved;
 mod stat_report;
 mod verdict;
+mod verify_report;
 
 pub(crate) use attr::{Attr, Modes, PmuType, hardware, software};
 pub(crate) use cpu_set::{CpuId, CpuSet};
@@ -45,3 +46,6 @@ pub(crate) use sample::Sample;
 pub(crate) use saved::{SavedOutput, SavedRow, SavedRun, SavedSubject, SavedSum};
 pub(crate) use stat_report::{CountRow, Figure, Metric, MetricPart, Part, StatBody};
 pub(crate) use verdict::Verdict;
+pub(crate) use verify_report::{
+    CheckResult, CounterKey, Platform, Tested, Verification, VerifyBody, VerifyCheck,
+};

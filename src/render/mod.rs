@@ -15,6 +15,7 @@ pub(crate) mod plan;
 pub(crate) mod stat;
 pub(crate) mod style;
 mod terminal;
+pub(crate) mod verify;
 
 use std::io::{self, Write};
 

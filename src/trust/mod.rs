@@ -16,6 +16,7 @@ pub(crate) mod refusals;
 mod roles;
 mod saved;
 mod traffic;
+pub(crate) mod verified;
 mod zeros;
 
 use std::collections::HashSet;
@@ -147,6 +148,7 @@ pub(crate) fn judge(
     conflicts::rule(readings, machine, &mut docket);
     facts::spread(readings, machine, &mut docket);
     invariants::rule(readings, machine, &mut docket);
+    verified::rule(readings, machine, &mut docket);
     docket.close(machine);
 
     let mut counts: Vec<CountRow> = readings.rows.iter().map(count_row).collect();
@@ -156,6 +158,7 @@ pub(crate) fn judge(
         }
     }
     let findings = docket.0.into_iter().filter_map(|ruling| apply(ruling, &mut counts)).collect();
+    verified::promote(readings, machine, &mut counts);
     let events: Vec<_> = readings.rows.iter().map(|row| &row.event).collect();
     let metrics = metric::ratios(&events, &counts, readings.elapsed, machine);
     (

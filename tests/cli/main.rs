@@ -73,6 +73,7 @@ impl Output {
 fn truecount() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_truecount"));
     command.env_remove("PERF_CPUID").env_remove("SYSFS_PATH").env("NO_COLOR", "1");
+    command.env("XDG_STATE_HOME", env!("CARGO_TARGET_TMPDIR"));
     command
 }
 

@@ -20,6 +20,7 @@ mod splits;
 mod times;
 mod two_cpus;
 mod uncore;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         times::trials(),
         two_cpus::trials(),
         uncore::trials(),
+        verify::trials(),
     ];
     libtest_mimic::run(&arguments, trials.into_iter().flatten().collect()).exit_code()
 }

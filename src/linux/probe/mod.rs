@@ -17,7 +17,7 @@ use std::{env, fs, io};
 pub(crate) use mounts::cgroup_root;
 
 use crate::machine::{Alias, Cpu, Field, Kernel, Machine, Pmu, Source, Topology};
-use crate::model::CpuSet;
+use crate::model::{CpuSet, Verification};
 
 pub(crate) fn host() -> Machine {
     Machine::new(Host::from_environment())
@@ -121,6 +121,10 @@ impl Source for Host {
 
     fn tracepoint_id(&self, system: &str, name: &str) -> Result<Option<u64>, String> {
         tracefs::id(&tracefs::events(&tracefs::MOUNT_POINTS)?, system, name)
+    }
+
+    fn verifications(&self) -> Result<Vec<Verification>, String> {
+        if self.overrides().is_empty() { super::verify::store::own() } else { Ok(Vec::new()) }
     }
 
     fn overrides(&self) -> Vec<String> {

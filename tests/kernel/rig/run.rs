@@ -54,6 +54,7 @@ impl Run {
         let folder = TempDir::new().unwrap();
         command.current_dir(&folder).stderr(File::create(folder.path().join(STDERR)).unwrap());
         command.env_remove("SYSFS_PATH").env_remove("PERF_CPUID").env("LC_ALL", "C");
+        command.env("XDG_STATE_HOME", folder.path());
         // A shell's `&` and nohup leave these ignored, and children inherit that.
         Self { command, folder }.before_exec(|| {
             for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
