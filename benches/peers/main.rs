@@ -4,6 +4,7 @@
 //! than the times do. A missed target is printed; only a benchmark that cannot run is an error.
 
 mod attach;
+mod audit;
 mod catalog;
 mod intervals;
 mod measure;
@@ -27,6 +28,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("intervals", intervals::run),
     ("list", catalog::list),
     ("encode", catalog::encode),
+    ("audit-text", audit::text),
+    ("audit-csv", audit::csv),
 ];
 
 fn main() -> io::Result<ExitCode> {

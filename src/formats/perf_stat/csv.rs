@@ -6,7 +6,7 @@
 //! ```
 
 use super::lines::unquoted;
-use super::number::{self, Decimal, Spelling};
+use super::number::{self, Decimal};
 use super::row::{self, Confidence, Layout, Parsed, Row, Span};
 use crate::model::Scope;
 
@@ -20,6 +20,21 @@ const MAX_HEAD: usize = 12;
 pub(super) struct Separator(Vec<u8>);
 
 impl Separator {
+    /// Whether a line has a run time and a share where a row would, after a field with text.
+    pub fn has_columns(&self, line: &[u8]) -> bool {
+        if self.0.trim_ascii().is_empty() {
+            return false;
+        }
+        let fields = Fields::split(line, &self.0);
+        (3..fields.spans.len()).any(|at| {
+            let is_figure = number::figure(fields.get(at - 1), 0).is_some();
+            !fields.get(at - 1).is_empty()
+                && !is_figure
+                && number::is_digits(fields.get(at))
+                && number::has_decimals(fields.get(at + 1), 2)
+        })
+    }
+
     pub fn row(&mut self, line: &[u8]) -> Option<Parsed> {
         let rank = |parsed: &Option<Parsed>| match parsed {
             Some(Parsed::Row(row)) => Some((row.confidence, true)),
@@ -125,20 +140,38 @@ impl<'a> Fields<'a> {
     }
 
     fn row(&self) -> Option<Parsed> {
-        let mut damaged = None;
+        let (mut possible, mut damaged) = (None, None);
         for at in 0..self.spans.len().min(MAX_HEAD) {
             let mut row = Row::default();
             let Some(whole) = self.after_value(at, &mut row) else { continue };
-            if whole && self.before_value(at, &mut row).is_some() {
-                return Some(Parsed::Row(row));
-            }
-            let is_blank = |index| self.get(index).is_empty();
             // A further metric has a line of its own, with empty fields for the count.
-            if row.confidence > Confidence::Possible && !(is_blank(at) && row.columns.is_none()) {
-                damaged.get_or_insert(Parsed::Damaged(row.layout, row.confidence));
+            if row.columns.is_none()
+                && at >= 2
+                && (at - 2..at).all(|index| self.get(index).is_empty())
+            {
+                continue;
+            }
+            if whole && self.before_value(at, &mut row).is_some() {
+                if row.confidence > Confidence::Possible {
+                    return Some(Parsed::Row(row));
+                }
+                possible.get_or_insert(Parsed::Row(row));
+                continue;
+            }
+
+            let is_metric =
+                row.columns.is_none() && (self.get(at).is_empty() || self.separator == b" ");
+            if row.confidence > Confidence::Possible && !is_metric {
+                // With a unit column and more fields, it is a row even if no other has been seen yet.
+                let has_unit =
+                    matches!(row.layout, Layout::Csv { unit: true, .. }) && self.separator != b" ";
+                let is_long = self.spans.len() >= at + 5;
+                let confidence =
+                    if has_unit && is_long { Confidence::Certain } else { row.confidence };
+                damaged.get_or_insert(Parsed::Damaged(row.layout, confidence));
             }
         }
-        damaged
+        damaged.or(possible)
     }
 
     /// Reads from the unit on, if an event follows. Says whether all the fields made sense.
@@ -148,16 +181,23 @@ impl<'a> Fields<'a> {
         let named = row::is_name(first) && !row::is_event(first) && !first.contains(&b'/');
         let unit = row::is_name(second) && (is_unit || named && !self.is_in_names());
         let event = value + 1 + usize::from(unit);
-        if !row::is_name(self.get(event)) || row::is_placeholder(self.get(event + 1)) {
+        let is_place = row::scope(first).or_else(|| row::thread(first)).is_some()
+            && self.time(value).is_some();
+        if is_place || !row::is_name(self.get(event)) || row::is_placeholder(self.get(event + 1)) {
             return None;
         }
         let last = self.end_of_event(event);
-        let name = without_quotes(&self.line[self.span(event, last)]);
+        let name = if self.is_in_names() || self.separator == b" " {
+            without_quotes(&self.line[self.span(event, last)])
+        } else {
+            // A spreadsheet splits terms at their commas, and may save them with another separator.
+            (event..=last).map(|index| self.get(index)).collect::<Vec<_>>().join(&b',')
+        };
         row.unit = row::label(first).filter(|_| unit);
         row.set_event(&name);
         row.key_end = self.spans[last].end;
         let mut at = last + 1;
-        let is_figure = |index| number::figure(self.get(index), 0).is_some();
+        let is_figure = |index| number::count(self.get(index)).is_some();
         if at < self.spans.len() && !is_figure(at) && self.spread(at).is_none() {
             row.key.place.cgroup = row::label(self.get(at));
             at += 1;
@@ -254,11 +294,10 @@ impl<'a> Fields<'a> {
         if !row::is_value(&without_quotes(&self.line[row.value.clone()])) {
             row.value.start += prefix_length(self.get(at))?;
             let readable = row::is_value(&self.line[row.value.clone()]);
-            let headless = (0..at).all(|index| self.time(index).is_none() && !is_counters(index));
-            let placed = at > 0 && row::scope(self.get(at - 1)).is_some();
+            let headless = !(0..at).any(|index| self.is_debris(index));
             let quoted = unquoted(&self.line[..row.value.start]).is_empty();
             let plausible = quoted || self.is_plausible(row);
-            return (readable && headless && !placed && plausible).then_some(());
+            return (readable && headless && plausible).then_some(());
         }
         if at > 0 && is_counters(at - 1) {
             at -= 1;
@@ -269,7 +308,7 @@ impl<'a> Fields<'a> {
             row.summary = self.get(at - 1).ends_with(b"summary");
             row.time = self.time(at - 1);
             let labelled = row.summary || row.time.is_some();
-            let stray = number::figure(self.get(at - 1), 0).is_some() && self.separator != b" ";
+            let stray = self.separator != b" " && (0..at).any(|index| self.is_debris(index));
             let quoted = (0..at).all(|index| unquoted(self.get(index)).is_empty());
             (labelled || quoted || !stray && self.is_plausible(row)).then_some(())?;
         }
@@ -277,6 +316,16 @@ impl<'a> Fields<'a> {
             row.confidence = Confidence::Certain;
         }
         Some(())
+    }
+
+    /// Whether a field before a row is what is left of a time, a place or a number, and so cannot
+    /// be passed over as a log's prefix is.
+    fn is_debris(&self, at: usize) -> bool {
+        let field = self.get(at);
+        let starts_figure = String::from_utf8_lossy(field).starts_with(char::is_numeric);
+        let is_date =
+            field.contains(&b':') || field.iter().filter(|b| b"-/".contains(b)).count() > 1;
+        row::scope(field).is_some() || starts_figure && !is_date && !field.contains(&b' ')
     }
 
     /// Whether a row may be believed with other text in front of it.
@@ -317,7 +366,7 @@ impl<'a> Fields<'a> {
         // A spreadsheet drops trailing zeros.
         let shortened = at == 0
             && self.separator != b" "
-            && number::spelling(field) != Spelling::Unmarked
+            && (5..9).any(|places| number::has_decimals(field, places))
             && number::nanoseconds(field).is_some_and(|time| time < 10u64.pow(18));
         row::time_at_end(self.line, &self.spans[at]).or_else(|| shortened.then(|| self.span(0, 0)))
     }

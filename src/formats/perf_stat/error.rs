@@ -2,7 +2,9 @@
 
 use std::io;
 
-use super::lines::MAX_LINE;
+use memchr::memmem;
+
+use super::lines::{Line, MAX_LINE, unquoted};
 use super::number::Decimal;
 
 #[derive(Debug, thiserror::Error)]
@@ -38,6 +40,32 @@ pub(crate) enum ReadError {
 }
 
 impl ReadError {
+    /// What kind of file this is if it has no counts, given what was known before this line.
+    pub(super) fn in_place_of_counts(known: Option<Self>, line: Line) -> Option<Self> {
+        const FAILURES: &str = "Error:|error:|Access to performance|perf_event_paranoid|not found|\
+            Workload failed|No such file|ermission|is not supported|Usage: perf|failed to";
+        const METRICS: &str = "insn per cycle|insn_per_cycle|CPUs utilized|CPUs_utilized|GHz|\
+            tma_|retiring|\"metric-value\"|of all branches";
+        let text = unquoted(line.bytes);
+        let has = |any: &str| any.split('|').any(|it| memmem::find(text, it.as_bytes()).is_some());
+        Some(match known {
+            _ if text.is_empty() => return known,
+            // A bare `Error:` has its message on the next line.
+            Some(Self::PerfFailed { line, text: first }) if first == "Error:" => {
+                Self::PerfFailed { line, text: excerpt(&[b"Error: ", text].concat()) }
+            }
+            None | Some(Self::NoCounts) if has("\"schema\":") => Self::OwnReport,
+            None | Some(Self::NoCounts) if has(FAILURES) => {
+                Self::PerfFailed { line: line.number, text: excerpt(text) }
+            }
+            None | Some(Self::NoCounts | Self::CutShort { .. }) if has(METRICS) => {
+                Self::MetricsOnly
+            }
+            None => Self::NoCounts,
+            Some(known) => known,
+        })
+    }
+
     pub fn help(&self) -> Option<&str> {
         Some(match self {
             Self::Io(_) | Self::CutShort { .. } => return None,

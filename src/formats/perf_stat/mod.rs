@@ -10,6 +10,7 @@
 //! ```
 
 mod csv;
+mod cut;
 mod error;
 mod json;
 mod lines;
@@ -19,6 +20,8 @@ mod reader;
 mod row;
 mod run;
 mod sum;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::io;

@@ -162,7 +162,7 @@ pub(super) fn grouped(text: &[u8], mark: Option<Decimal>) -> Option<(u128, &[u8]
 }
 
 /// The digits after a decimal mark at the start, if there are any, and what follows.
-#[inline]
+#[inline(always)]
 pub(super) fn decimals(text: &[u8], mark: Option<Decimal>) -> (&[u8], &[u8]) {
     match text {
         [first, digits @ ..]
@@ -188,7 +188,7 @@ fn fraction(decimals: &[u8], places: usize) -> u64 {
 }
 
 /// The digits at the start, and what follows them.
-#[inline]
+#[inline(always)]
 pub(super) fn integer(text: &[u8]) -> Option<(u64, &[u8])> {
     let (mut value, mut rest) = (0u64, text);
     if let Some((word, after)) = text.split_first_chunk()
@@ -240,6 +240,19 @@ pub(super) fn share(hundredths: u64) -> u32 {
         FULL_SHARE..=10_100 => FULL_SHARE,
         share => share,
     }
+}
+
+/// A share at the start, if it has the two decimals that perf prints.
+#[inline]
+pub(super) fn printed_share(text: &[u8]) -> Option<u32> {
+    let digit = |byte: u8| byte.is_ascii_digit().then(|| u32::from(byte - b'0'));
+    let (tens, ones, tenths, hundredths) = match *text {
+        [b'1', b'0', b'0', b'.' | b',', b'0', b'0', ..] => return Some(FULL_SHARE),
+        [a, b'.' | b',', b, c, ..] => (b'0', a, b, c),
+        [a, b, b'.' | b',', c, d, ..] => (a, b, c, d),
+        _ => return None,
+    };
+    Some(digit(tens)? * 1000 + digit(ones)? * 100 + digit(tenths)? * 10 + digit(hundredths)?)
 }
 
 /// A percentage as a fraction.

@@ -9,9 +9,9 @@
 //! A line that does not match goes to the full parser. One that does must mean the same to both.
 
 use super::number::{self, Decimal, ONE};
-use super::row::{self, Layout, Notes, Row};
+use super::row::{self, Layout, Row};
 use super::sum::{Reading, Value};
-use super::text;
+use super::text::{self, Metric};
 
 pub(super) struct Pattern {
     layout: Layout,
@@ -52,7 +52,7 @@ impl Pattern {
     }
 
     /// The line's time as written, if it is not the stamp's, and what follows the place.
-    #[inline]
+    #[inline(always)]
     fn head<'a>(&self, line: &'a [u8], stamp: &Stamp) -> Option<(Option<&'a [u8]>, &'a [u8])> {
         // A log's prefix has the time of day in it.
         let alike = |(a, b): (&u8, &u8)| a == b || a.is_ascii_digit() && b.is_ascii_digit();
@@ -72,7 +72,7 @@ impl Pattern {
         Some((time, skip_blanks(strip(rest, &self.place)?)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row<'a>(
         &self,
         line: &'a [u8],
@@ -84,19 +84,19 @@ impl Pattern {
         let rest = strip(rest, &self.key)?;
         let (running, share) = if let Some(before_share) = &self.before_share {
             let (running, rest) = number::integer(rest)?;
-            (Some(running), Some(share(strip(rest, before_share)?)?))
+            (Some(running), Some(number::printed_share(strip(rest, before_share)?)?))
         } else if rest.is_empty() {
             (None, None)
         } else {
             let tail = skip_blanks(rest);
             (self.layout == Layout::Text && rest[0] == b' ' && text::starts_tail(tail))
                 .then_some(())?;
-            (None, text::notes(tail).share)
+            (None, text::share(tail))
         };
         Some((time, Reading { value, share, running }))
     }
 
-    #[inline]
+    #[inline(always)]
     fn value<'a>(&self, text: &'a [u8], mark: Option<Decimal>) -> Option<(Value, &'a [u8])> {
         if text.first() == Some(&b'<') {
             let (placeholder, rest) = text.split_at(row::placeholder_length(text)?);
@@ -111,17 +111,16 @@ impl Pattern {
         matches!(decimals.len(), 0 | 2 | 6).then_some((Value::Count(count), rest))
     }
 
-    /// The notes of a line that holds a further metric of this row.
-    pub fn metric(&self, line: &[u8], stamp: &Stamp) -> Option<Notes> {
+    /// Reads a line that holds a further metric in this row's place.
+    pub fn metric(&self, line: &[u8], stamp: &Stamp) -> Option<Metric> {
         let (None, rest) = self.head(line, stamp)? else { return None };
         match self.layout {
-            Layout::Text => rest.starts_with(b"# ").then(|| text::notes(rest)),
-            // The fields of the value and the unit are empty.
+            Layout::Text if rest.starts_with(b"Topdown") => Some(Metric::Group),
+            Layout::Text => rest.starts_with(b"# ").then(|| Metric::Continued(text::notes(rest))),
+            // The fields of the value, the unit and the event are empty.
             Layout::Csv { .. } => {
                 let separator = self.before_share.as_deref()?;
-                strip(strip(rest, separator)?, separator)?
-                    .starts_with(separator)
-                    .then(Notes::default)
+                (0..3).try_fold(rest, |rest, _| strip(rest, separator)).map(|_| Metric::Group)
             }
             Layout::Json => None,
         }
@@ -137,20 +136,8 @@ pub(super) fn placeholder_value(text: &[u8], no_counters: bool) -> Option<Value>
     }
 }
 
-#[inline]
-fn share(text: &[u8]) -> Option<u32> {
-    let digit = |byte: u8| byte.is_ascii_digit().then(|| u32::from(byte - b'0'));
-    let (tens, ones, tenths, hundredths) = match *text {
-        [b'1', b'0', b'0', b'.' | b',', b'0', b'0', ..] => return Some(number::FULL_SHARE),
-        [a, b'.' | b',', b, c, ..] => (b'0', a, b, c),
-        [a, b, b'.' | b',', c, d, ..] => (a, b, c, d),
-        _ => return None,
-    };
-    Some(digit(tens)? * 1000 + digit(ones)? * 100 + digit(tenths)? * 10 + digit(hundredths)?)
-}
-
 /// `strip_prefix` without its call to `memcmp`, which costs more than these few bytes do.
-#[inline]
+#[inline(always)]
 fn strip<'a>(text: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
     let (start, rest) = text.split_at_checked(prefix.len())?;
     let same = match (start.last_chunk::<8>(), prefix.last_chunk::<8>()) {
@@ -163,7 +150,7 @@ fn strip<'a>(text: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
     same.then_some(rest)
 }
 
-#[inline]
+#[inline(always)]
 fn skip_blanks(mut text: &[u8]) -> &[u8] {
     while let Some((word, rest)) = text.split_first_chunk() {
         let others = u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8]);

@@ -11,7 +11,7 @@ use super::number::{self, Decimal, Marks};
 use super::row::{self, Confidence, Layout, Parsed, Row, Span};
 use super::run::Run;
 use super::text::{self, Clock, Metric};
-use super::{csv, json};
+use super::{csv, cut, json};
 use crate::model::{SavedOutput, SavedRun};
 
 const MAX_RUNS: usize = 100_000;
@@ -70,14 +70,14 @@ impl Reader {
     /// Says whether the line was JSON.
     fn take_json(&mut self, line: Line) -> Result<bool, ReadError> {
         let text = unquoted(line.bytes);
-        let opens = text.ends_with(b"{") && !text.iter().any(u8::is_ascii_digit);
+        let opens = text.ends_with(b"{") && text.iter().all(|byte| b"[{}, ".contains(byte));
         if let Some((number, mut object)) = self.object.take() {
             let continues = matches!(text, [] | [b'"' | b'}', ..]) && object.len() < row::MAX_ROW;
             if continues {
                 object.extend_from_slice(text);
                 self.note_instead(line);
             }
-            if continues && !opens && !text.starts_with(b"}") && !text.contains(&b'}') {
+            if continues && !opens && !text.contains(&b'}') {
                 self.object = Some((number, object));
                 return Ok(true);
             }
@@ -94,7 +94,8 @@ impl Reader {
         if has_count {
             self.take_objects(line)?;
         }
-        Ok(has_count)
+        let is_metric = line.terminated && self.log.is_some() && contains(text, b"\"metric-unit\"");
+        Ok(has_count || is_metric && !contains(text, b"\"event\""))
     }
 
     fn take_objects(&mut self, line: Line) -> Result<(), ReadError> {
@@ -112,6 +113,11 @@ impl Reader {
         if contains(line.bytes, b"# started on ") {
             self.refuse_damage()?;
             self.close_all();
+            return Ok(());
+        }
+        // The heading of the columns, which a log repeats.
+        if self.log.is_some() && line.bytes.starts_with(b"#  ") && line.bytes.ends_with(b" events")
+        {
             return Ok(());
         }
         // The end of a very long line can be a row, with the program's output glued to its front.
@@ -136,13 +142,13 @@ impl Reader {
             Parsed::Damaged(_, confidence) => (*confidence, false),
         };
         let csv = self.separator.row(line);
-        if csv.as_ref().is_some_and(|csv| rank(csv) == (Confidence::Certain, true)) {
-            let has_columns = matches!(&csv, Some(Parsed::Row(row)) if row.columns.is_some());
-            if has_columns {
-                return csv;
-            }
+        if let Some(Parsed::Row(row)) = &csv
+            && row.confidence == Confidence::Certain
+            && row.columns.is_some()
+        {
+            return csv;
         }
-        // Of two that are as good, the last is taken.
+        // Text wins a tie.
         csv.into_iter().chain(text::row(line, words)).max_by_key(rank)
     }
 
@@ -188,41 +194,18 @@ impl Reader {
         self.take_other(line, &row::words(line.bytes))
     }
 
-    /// Whether a row that reads well has lost its end, going by the rows before it.
     fn is_cut(&mut self, line: Line, row: &Row) -> bool {
-        let Some(run) = self.current().filter(|run| run.size() > 0) else {
-            return !line.terminated && row.columns.is_some() && !row.closed;
-        };
-        if row.time.is_some() != (run.saved.intervals > 0) {
-            return false;
-        }
-        if let (Layout::Csv { running: true, .. }, Layout::Csv { running: false, unit }) =
-            (run.layout, row.layout)
-        {
-            let unsupported = &line.bytes[row.value.clone()] == row::NOT_SUPPORTED;
-            return !line.terminated || !unsupported && (unit || row.time.is_some());
-        }
-        if line.terminated || row.closed {
-            return false;
-        }
-        let tail = &line.bytes[row.key_end..];
-        let name = row.key.event.as_bytes();
-        let known = row::is_generic(name) || name.ends_with(b"/") || run.has_event(&row.key.event);
-        let bracket = tail.iter().rfind(|byte| b"([])".contains(byte));
-        let goes_on = run.saved.target.is_some() || run.saved.intervals > 0;
-        match row.layout {
-            Layout::Text if matches!(bracket, Some(b'(' | b'[')) => true,
-            Layout::Text => goes_on && (tail.is_empty() && !known || run.expects_share(&row.key)),
-            _ if row.columns.is_some() => true,
-            _ => tail.is_empty() && !known && (goes_on || !row::is_event(name)),
-        }
+        cut::lacks_end(line, row, self.current().filter(|run| run.size() > 0).as_deref())
     }
 
     fn take_row(&mut self, line: Line, row: &Row) -> Result<(), ReadError> {
         let decimal = self.decimal;
-        if row.confidence > Confidence::Possible
-            && self.current().is_some_and(|run| row.time.is_some() || run.saved.intervals == 0)
-            || row.confidence == Confidence::Certain
+        if row.confidence == Confidence::Possible {
+            self.note_instead(line);
+        }
+        let belongs =
+            self.current().is_some_and(|run| row.time.is_some() || run.saved.intervals == 0);
+        if row.confidence == Confidence::Certain || row.confidence == Confidence::Likely && belongs
         {
             self.refuse_damage()?;
         }
@@ -272,54 +255,28 @@ impl Reader {
     fn take_other(&mut self, line: Line, words: &[Span]) -> Result<(), ReadError> {
         self.table.take_if(|table| table.confidence == Confidence::Possible);
         self.note_instead(line);
+        let has_columns = self.separator.has_columns(line.bytes);
         let Some(run) = self.current() else { return Ok(()) };
         let metric = text::metric(line.bytes, words).filter(|_| run.layout == Layout::Text);
-        let is_cut = match metric {
+        let is_damaged = match metric {
             Some(Metric::Continued(notes)) => {
                 run.marks.merge(notes.marks);
                 run.amend(&notes);
-                !line.terminated
-                    && notes.share.is_none()
-                    && run.saved.intervals > 0
-                    && matches!(line.bytes.iter().rfind(|b| b"([])".contains(b)), Some(b'(' | b'['))
+                !line.terminated && cut::has_open_bracket(line.bytes)
             }
             Some(Metric::Group) => {
                 run.end_row();
                 false
             }
-            None => starts_like_row(line, run),
+            None => has_columns && run.layout != Layout::Text || cut::starts_like_row(line, run),
         };
-        if is_cut { self.hold_damage(line) } else { Ok(()) }
+        if is_damaged { self.hold_damage(line) } else { Ok(()) }
     }
 
-    /// Looks for what kind of file this is, in case it has no counts.
     fn note_instead(&mut self, line: Line) {
-        const FAILURES: &str = "Error:|error:|Access to performance|perf_event_paranoid|not found|\
-            Workload failed|No such file|ermission|is not supported|Usage: perf|failed to";
-        const METRICS: &str = "insn per cycle|insn_per_cycle|CPUs utilized|CPUs_utilized|GHz|\
-            tma_|retiring|\"metric-value\"|of all branches";
-        let text = unquoted(line.bytes);
-        let has_any = |words: &str| words.split('|').any(|word| contains(text, word.as_bytes()));
-        self.instead = match self.instead.take() {
-            None if text.is_empty() => None,
-            // A bare `Error:` has its message on the next line.
-            Some(ReadError::PerfFailed { text: first, line }) if first == "Error:" => {
-                Some(ReadError::PerfFailed { line, text: excerpt(&[b"Error: ", text].concat()) })
-            }
-            None | Some(ReadError::NoCounts) if self.log.is_none() => {
-                Some(if has_any("\"schema\":") {
-                    ReadError::OwnReport
-                } else if has_any(FAILURES) {
-                    ReadError::PerfFailed { line: line.number, text: excerpt(text) }
-                } else if has_any(METRICS) {
-                    ReadError::MetricsOnly
-                } else {
-                    ReadError::NoCounts
-                })
-            }
-            Some(ReadError::CutShort { .. }) if has_any(METRICS) => Some(ReadError::MetricsOnly),
-            known => known,
-        };
+        if self.log.is_none() {
+            self.instead = ReadError::in_place_of_counts(self.instead.take(), line);
+        }
     }
 
     fn hold_damage(&mut self, line: Line) -> Result<(), ReadError> {
@@ -389,27 +346,6 @@ fn is_summary(table: &Run, log: &Run) -> bool {
     let slack = log.time() / log.saved.intervals.max(1) + log.time() / 100;
     table.repeats_events_of(log)
         && table.saved.elapsed.is_none_or(|elapsed| elapsed.abs_diff(log.time()) <= slack)
-}
-
-/// Whether a line that is no row has the start of one of this run.
-fn starts_like_row(line: Line, run: &Run) -> bool {
-    let text = unquoted(line.bytes);
-    if run.layout == Layout::Json {
-        return text.starts_with(b"{") && !line.terminated && !text.contains(&b'}');
-    }
-    let mut parts = text.split(|byte| !byte.is_ascii_alphanumeric() && !b".-".contains(byte));
-    let first = parts.next().unwrap_or_default();
-    if !line.terminated {
-        let is_place = row::scope(first).or_else(|| row::thread(first)).is_some();
-        return is_place || matches!(text, [b'0'..=b'9' | b'<', ..]);
-    }
-    // A time with nothing but figures after it. The lines of metrics have words, or no figures.
-    let mut rest = parts.filter(|part| !part.is_empty() && row::scope(part).is_none()).peekable();
-    run.saved.intervals > 0
-        && number::has_decimals(first, 9)
-        && text.last().is_some_and(u8::is_ascii_digit)
-        && rest.peek().is_some()
-        && rest.all(|part| part[0].is_ascii_digit())
 }
 
 fn has_time(line: &[u8]) -> bool {

@@ -133,7 +133,8 @@ pub(super) fn is_placeholder(text: &[u8]) -> bool {
 }
 
 pub(super) fn is_value(text: &[u8]) -> bool {
-    is_placeholder(text) || number::count(text).is_some()
+    // Only times have nine decimals.
+    is_placeholder(text) || number::count(text).is_some() && !number::has_decimals(text, 9)
 }
 
 /// Whether this could name an event or a unit.

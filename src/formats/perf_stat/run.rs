@@ -1,6 +1,6 @@
 //! The sums of one `perf stat`, while its lines come in.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::csv::without_quotes;
 use super::error::{ReadError, excerpt};
@@ -9,6 +9,7 @@ use super::number::{self, Decimal, Marks, ONE, Spelling};
 use super::pattern::{self, Pattern, Stamp};
 use super::row::{Confidence, Key, Layout, Notes, Row};
 use super::sum::{Reading, Sum, Value};
+use super::text::Metric;
 use crate::model::{Place, SavedRow, SavedRun};
 
 /// One event in one place. An event that is named twice has a cell for each time.
@@ -72,8 +73,7 @@ impl Run {
 
     /// Whether every event of this run is one of the other's.
     pub fn repeats_events_of(&self, other: &Self) -> bool {
-        let events: std::collections::HashSet<_> =
-            other.series.iter().map(|series| &series.key.event).collect();
+        let events: HashSet<_> = other.series.iter().map(|series| &series.key.event).collect();
         self.kept().all(|cell| events.contains(&self.series[cell.key].key.event))
     }
 
@@ -93,8 +93,10 @@ impl Run {
         let cell = &self.cells[latest.next];
         let mark = decimal.or(self.marks.sole());
         let Some((time, reading)) = cell.pattern.as_ref()?.row(line, &self.stamp, mark) else {
-            let notes = latest.pattern.as_ref()?.metric(line, &self.stamp)?;
-            self.amend(&notes);
+            match latest.pattern.as_ref()?.metric(line, &self.stamp)? {
+                Metric::Continued(notes) => self.amend(&notes),
+                Metric::Group => self.end_row(),
+            }
             return Some(());
         };
         let series = cell.key;
@@ -118,7 +120,7 @@ impl Run {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_cell(&mut self, key: usize) -> usize {
         let series = &mut self.series[key];
         if series.interval != self.saved.intervals {
@@ -133,7 +135,7 @@ impl Run {
         series.cells[repeat]
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, cell: usize, reading: Reading) {
         self.cells[self.latest].next = cell;
         self.latest = cell;

@@ -39,7 +39,7 @@ pub(super) struct Sum {
 }
 
 impl Sum {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, reading: Reading) {
         if let Some(running) = reading.running {
             self.running = Some(running.saturating_add(self.running.unwrap_or_default()));
@@ -65,7 +65,7 @@ impl Sum {
         self.spread = self.spread.or(notes.spread);
         match (value, notes.share) {
             (Value::Count(count), Some(share)) => {
-                self.weighted -= count * u128::from(FULL_SHARE);
+                self.weighted = self.weighted.saturating_sub(count * u128::from(FULL_SHARE));
                 self.weighted = self.weighted.saturating_add(count * u128::from(share));
                 self.shares = self.shares - u64::from(FULL_SHARE) + u64::from(share);
             }

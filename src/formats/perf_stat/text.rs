@@ -122,6 +122,16 @@ pub(super) fn notes(mut tail: &[u8]) -> Notes {
     notes
 }
 
+/// The share among the notes, found at once where perf puts it.
+#[inline]
+pub(super) fn share(tail: &[u8]) -> Option<u32> {
+    match tail.last_chunk::<8>() {
+        Some([b'(', percent @ .., b'%', b')']) => number::printed_share(percent),
+        _ => None,
+    }
+    .or_else(|| notes(tail).share)
+}
+
 /// Whether the key of a row has ended here, where a word starts.
 #[inline]
 pub(super) fn starts_tail(rest: &[u8]) -> bool {
@@ -136,8 +146,11 @@ pub(super) fn row(line: &[u8], words: &[Span]) -> Option<Parsed> {
     for (at, word) in words.iter().enumerate() {
         let text = &line[word.clone()];
         let numeric = text.iter().any(u8::is_ascii_digit) || row::is_placeholder(text);
-        if text == b"#" && !unquoted(&line[..word.start]).is_empty() {
+        if text == b"#" && metric_value(line, &words[at..]).is_some() {
             break;
+        }
+        if row::time_at_end(line, word).is_some() {
+            continue;
         }
         let Some(mut row) = after_value(line, word, &words[at + 1..]) else { continue };
         if row::is_value(text) || text.first().is_some_and(u8::is_ascii_digit) {
@@ -153,7 +166,8 @@ pub(super) fn row(line: &[u8], words: &[Span]) -> Option<Parsed> {
             && !is_head
             && (in_column || numeric && !row.cramped)
         {
-            damaged = Some(Parsed::Damaged(Layout::Text, Confidence::Likely));
+            let confidence = if in_column { row.confidence } else { Confidence::Likely };
+            damaged = Some(Parsed::Damaged(Layout::Text, confidence));
         }
     }
     damaged
@@ -207,7 +221,7 @@ fn after_value(line: &[u8], value: &Span, words: &[Span]) -> Option<Row> {
 
 enum Head {
     Read,
-    /// The number is part of a sentence.
+    /// The number is no count.
     Prose,
     Damaged,
 }
@@ -226,6 +240,11 @@ fn before_value(line: &[u8], words: &[Span], row: &mut Row) -> Head {
         && !row::is_placeholder(text(at))
     {
         at -= 1;
+    }
+    // `S0 8 TopdownL1 # ...` names a group of metrics after the number of counters.
+    let is_title = matches!(row.key.event.as_bytes(), [b'A'..=b'Z', b'a'..=b'z', ..]);
+    if is_counters(at) && is_title {
+        return Head::Prose;
     }
     row.value.start = words[at].start;
     if !row::is_value(&line[row.value.clone()]) {
