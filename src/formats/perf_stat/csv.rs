@@ -310,7 +310,12 @@ impl<'a> Fields<'a> {
             let labelled = row.summary || row.time.is_some();
             let stray = self.separator != b" " && (0..at).any(|index| self.is_debris(index));
             let quoted = (0..at).all(|index| unquoted(self.get(index)).is_empty());
-            (labelled || quoted || !stray && self.is_plausible(row)).then_some(())?;
+            // Under a decimal comma, what looks like the value may be the decimals of a damaged one.
+            let halved = self.separator == b","
+                && row.notes.marks.has(Decimal::Comma)
+                && row.unit.is_some()
+                && number::is_digits(&self.line[row.value.clone()]);
+            (labelled || !halved && (quoted || !stray && self.is_plausible(row))).then_some(())?;
         }
         if row.time.is_some() && row.confidence == Confidence::Likely {
             row.confidence = Confidence::Certain;
@@ -325,7 +330,9 @@ impl<'a> Fields<'a> {
         let starts_figure = String::from_utf8_lossy(field).starts_with(char::is_numeric);
         let is_date =
             field.contains(&b':') || field.iter().filter(|b| b"-/".contains(b)).count() > 1;
-        row::scope(field).is_some() || starts_figure && !is_date && !field.contains(&b' ')
+        row::scope(field).is_some()
+            || row::is_value(field)
+            || starts_figure && !is_date && !field.contains(&b' ')
     }
 
     /// Whether a row may be believed with other text in front of it.

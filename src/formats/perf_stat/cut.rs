@@ -61,7 +61,7 @@ pub(super) fn starts_like_row(line: Line, run: &Run) -> bool {
     let mut rest = parts.filter(|part| row::scope(part).is_none()).peekable();
     run.saved.intervals > 0
         && number::has_decimals(first, 9)
-        && matches!(text, [.., b'0'..=b'9'] | [.., b'0'..=b'9', b'"'])
+        && matches!(text, [.., b'0'..=b'9'] | [.., b'0'..=b'9' | b'"', b'"'])
         && rest.peek().is_some()
         && rest.all(|part| part[0].is_ascii_digit())
 }

@@ -99,7 +99,11 @@ impl Reader {
     }
 
     fn take_objects(&mut self, line: Line) -> Result<(), ReadError> {
-        json::rows(line.bytes).try_for_each(|parsed| self.take_parsed(line, parsed))
+        let mut rows = json::rows(line.bytes).peekable();
+        if rows.peek().is_none() && contains(line.bytes, json::VALUE_KEY) {
+            return self.hold_damage(line);
+        }
+        rows.try_for_each(|parsed| self.take_parsed(line, parsed))
     }
 
     fn take_plain(&mut self, line: Line) -> Result<(), ReadError> {
@@ -180,6 +184,13 @@ impl Reader {
     fn take_parsed(&mut self, line: Line, parsed: Parsed) -> Result<(), ReadError> {
         let (layout, confidence) = match parsed {
             Parsed::Row(row) if row.summary => return Ok(()),
+            Parsed::Row(row)
+                if row.confidence == Confidence::Possible
+                    && row.columns.is_none()
+                    && self.separator.has_columns(line.bytes) =>
+            {
+                (row.layout, row.confidence)
+            }
             Parsed::Row(row) if !self.is_cut(line, &row) => return self.take_row(line, &row),
             Parsed::Row(row) => (row.layout, row.confidence.max(Confidence::Likely)),
             Parsed::Damaged(layout, confidence) => (layout, confidence),

@@ -79,6 +79,7 @@ pub(super) struct Notes {
     pub marks: Marks,
 }
 
+#[expect(clippy::large_enum_variant, reason = "one exists at a time, and nearly all are rows")]
 pub(super) enum Parsed {
     Row(Row),
     /// It has the shape of a row, but not all of it can be read.

@@ -32,6 +32,7 @@ fn a_damaged_row_is_an_error() {
         ",,cs,9,100.00",
         "5,,cs,n/a,100.00",
         "1,57,,cs,9,100.00",
+        "NaN,74,msec,task-clock,9,100,00",
         "1,234,567,,cs,9,100.00",
     ];
     for bad in csv {
