@@ -6,7 +6,6 @@ mod row;
 
 #[path = "../src/catalog/cpu_pattern.rs"]
 mod cpu_pattern;
-#[expect(dead_code, reason = "the crate uses the rest")]
 #[path = "../src/catalog/describe/mod.rs"]
 mod describe;
 mod events;

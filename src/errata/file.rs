@@ -9,6 +9,9 @@ pub(crate) struct Rule {
     pub id: &'static str,
     /// The rest of the file. The stanza ends at the first line that is no entry.
     body: &'static str,
+    /// The keys that every event is tried against, looked up once by [`Rule::for_cpus`].
+    pub(super) pmus: Option<&'static str>,
+    pub(super) events: &'static str,
 }
 
 impl Rule {
@@ -16,7 +19,7 @@ impl Rule {
         let starts =
             memchr::memchr_iter(b'[', RULES.as_bytes()).filter(|at| RULES[..*at].ends_with('\n'));
         let stanzas = starts.filter_map(|at| RULES[at + 1..].split_once(']'));
-        stanzas.map(|(id, rest)| Self { id, body: &rest[1..] })
+        stanzas.map(|(id, rest)| Self { id, body: &rest[1..], pmus: None, events: "" })
     }
 
     pub fn entries(self) -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -47,9 +50,15 @@ impl Rule {
             .filter_map(|line| line.split_once('='));
         let ours = groups.filter(|(_, patterns)| patterns.split_ascii_whitespace().any(is_ours));
         let names: Vec<&str> = ours.map(|(name, _)| name.trim_end()).collect();
-        Self::all().filter(move |rule| {
-            rule.words("cpus").any(|word| names.contains(&word) || is_ours(word))
-        })
+        Self::all()
+            .filter(move |rule| {
+                rule.words("cpus").any(|word| names.contains(&word) || is_ours(word))
+            })
+            .map(|rule| Self {
+                pmus: rule.get("pmu"),
+                events: rule.get("events").unwrap_or_default(),
+                ..rule
+            })
     }
 }
 

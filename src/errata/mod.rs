@@ -68,8 +68,8 @@ impl Rule {
 
     fn concerns(self, case: &Case) -> bool {
         let Case { encoding, code, .. } = case;
-        let on_pmu = match self.get("pmu") {
-            Some(_) => self.words("pmu").any(|pmu| pmu == event::family(&encoding.pmu)),
+        let on_pmu = match self.pmus {
+            Some(pmus) => pmus.split(' ').any(|pmu| pmu == event::family(&encoding.pmu)),
             None => encoding.kind == PmuKind::Core,
         };
         let is_event = |pattern: &str| match pattern {
@@ -83,7 +83,7 @@ impl Rule {
                 .generic()
                 .is_some_and(|generic| event::generic_named(pattern) == Some(generic)),
         };
-        on_pmu && self.words("events").any(is_event)
+        on_pmu && self.events.split(' ').any(is_event)
     }
 }
 

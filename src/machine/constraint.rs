@@ -76,6 +76,8 @@ pub(super) struct Rules {
     pub counting: Table,
     pub pebs: Table,
     pub registers: Option<Text>,
+    /// Each register with the code that uses it, under a mask.
+    register_rows: std::cell::OnceCell<Vec<(u64, u64, ExtraRegister)>>,
     /// `PMU_FL_PEBS_ALL`
     pub pebs_all: bool,
     /// What stands in for precise cycles, below `:ppp` and at it.
@@ -146,16 +148,27 @@ impl Rules {
     }
 
     pub fn extra_register(&self, config: u64) -> Option<ExtraRegister> {
-        let section = self.registers?;
-        let rows = || sections::rows_of(REGISTERS, section).map(words::<5>);
-        let [_, _, id, valid, moved] = rows().find(|row| config & hex(row[1]) == hex(row[0]))?;
-        let alternate = rows().find(|row| row[0] == moved);
-        let msr = |digits| u32::try_from(hex(digits)).expect("an MSR number has 32 bits");
-        Some(ExtraRegister {
-            id: msr(id),
-            valid_mask: hex(valid),
-            alternate_id: alternate.map(|row| msr(row[2])),
-            alternate_valid_mask: alternate.map_or(0, |row| hex(row[3])),
-        })
+        let parse = || {
+            let rows = || {
+                self.registers
+                    .into_iter()
+                    .flat_map(|section| sections::rows_of(REGISTERS, section))
+                    .map(words::<5>)
+            };
+            let msr = |digits| u32::try_from(hex(digits)).expect("an MSR number has 32 bits");
+            let row = |[code, mask, id, valid, moved]: [Text; 5]| {
+                let alternate = rows().find(|row| row[0] == moved);
+                let register = ExtraRegister {
+                    id: msr(id),
+                    valid_mask: hex(valid),
+                    alternate_id: alternate.map(|row| msr(row[2])),
+                    alternate_valid_mask: alternate.map_or(0, |row| hex(row[3])),
+                };
+                (hex(code), hex(mask), register)
+            };
+            rows().map(row).collect()
+        };
+        let mut rows = self.register_rows.get_or_init(parse).iter();
+        rows.find(|(code, mask, _)| config & mask == *code).map(|(.., register)| *register)
     }
 }

@@ -82,17 +82,7 @@ impl Core {
         self.style
     }
 
-    /// For each logical CPU, on bare metal. A guest may have fewer.
-    pub fn general_counters(&self) -> Option<u32> {
-        self.general
-    }
-
-    /// How many there are. Their numbers may have gaps: see [`Core::counters`].
-    pub fn fixed_counters(&self) -> u32 {
-        self.fixed.count_ones()
-    }
-
-    /// Every counter that the core is known to have.
+    /// Every counter that the core is known to have, for each logical CPU. A guest may have fewer.
     pub fn counters(&self) -> Constraint {
         let general = self.general.map_or(0, |count| (1 << count) - 1);
         Constraint { general, fixed: self.fixed, ..Constraint::default() }

@@ -21,7 +21,7 @@ pub(crate) mod uncore;
 
 use std::cell::{OnceCell, RefCell};
 
-pub(crate) use constraint::{Constraint, ExtraRegister};
+pub(crate) use constraint::ExtraRegister;
 pub(crate) use core_facts::{Core, Native, Style};
 pub(crate) use cpu::Cpu;
 pub(crate) use description::{Description, PmuDescription};

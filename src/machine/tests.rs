@@ -1,7 +1,8 @@
 //! The built-in machines. Expected values were read by hand from Linux 7.2: `mapfile.csv`,
 //! `arch/x86/events/{intel,amd}/core.c`, `intel/ds.c` and `drivers/perf/arm_pmuv3.c`.
 
-use super::{Constraint, Kernel, Machine, Model, Native, fixtures};
+use super::constraint::Constraint;
+use super::{Kernel, Machine, Model, Native, fixtures};
 use crate::catalog::Table;
 use crate::model::{Attr, PmuType, hardware};
 
@@ -146,7 +147,11 @@ fn counters_depend_on_smt_until_ice_lake() {
     ] {
         for (machine, general) in [(machine(model), on), (without_smt(model), off)] {
             let core = machine.core(pmu).unwrap();
-            assert_eq!((core.general_counters(), core.fixed_counters()), (Some(general), fixed));
+            let counters = core.counters();
+            assert_eq!(
+                (counters.general.count_ones(), counters.fixed.count_ones()),
+                (general, fixed)
+            );
         }
     }
 }

@@ -39,6 +39,9 @@ pub(super) enum Obstacle {
     Unknown,
 }
 
+/// The event that got no counter, or `None` if that was a pinned one, and why.
+pub(super) type Failure = (Option<usize>, Clash);
+
 /// Which of the real PMU's burdens to take into account.
 #[derive(Clone, Copy)]
 pub(super) struct Burdens {
@@ -179,14 +182,13 @@ impl<'m> Board<'m> {
         Ok(need)
     }
 
-    /// Places `needs`, and calls `seated` with the index of each that gets a counter. In the error,
-    /// the index is `None` if it was a pinned event that was left over.
+    /// Places `needs`, and calls `seated` with the index of each that gets a counter.
     pub fn place(
         &self,
         needs: &[Need],
         burdens: Burdens,
         mut seated: impl FnMut(usize, Seat),
-    ) -> Result<(), (Option<usize>, Clash)> {
+    ) -> Result<(), Failure> {
         let pinned = if burdens.pinned { &self.pinned[..] } else { &[] };
         let style = self.core.map(Core::style);
         let mut cap = self.general.count_ones();

@@ -1,17 +1,20 @@
 //! What the kernel will do with a group as it was written, and why.
 
 use super::assign::{Clash, Need};
-use super::board::{Board, Boards, Burdens, Obstacle, is_slots};
+use super::board::{Board, Boards, Burdens, Failure, Obstacle, is_slots};
 use super::is_hardware;
 use crate::event::family;
 use crate::machine::Machine;
 use crate::model::{
-    CpuId, CpuSet, Encoding, Event, GroupForecast, Outcome, Placement, PmuKind, Seat,
+    CpuId, CpuSet, Encoding, Event, EventKind, GroupForecast, Outcome, Placement, PmuKind, Seat,
 };
 
 pub(crate) struct Forecaster<'m> {
     pub(super) boards: Boards<'m>,
 }
+
+/// The counter that an event got, and those that it may use, in words.
+type Seating = (Option<Seat>, String);
 
 /// One event's encoding on the PMU in question.
 #[derive(Clone, Copy)]
@@ -97,7 +100,7 @@ impl<'m> Forecaster<'m> {
         &mut self,
         members: &[Member],
         leads: bool,
-    ) -> (Option<Outcome>, String, Vec<(Option<Seat>, String)>) {
+    ) -> (Option<Outcome>, String, Vec<Seating>) {
         let (mut number, mut needs) = (0, Vec::new());
         for member in members {
             match self.boards.need(member.encoding) {
@@ -154,7 +157,7 @@ fn cannot_be_one_group(events: &[&Event]) -> Option<String> {
     if let Some((event, why)) =
         events.iter().find_map(|event| Some((event, event.kind.obstacle()?)))
     {
-        return matches!(event.kind, crate::model::EventKind::NoPmu(_))
+        return matches!(event.kind, EventKind::NoPmu(_))
             .then(|| format!("`{}` cannot be opened: {why}", event.name));
     }
     let [first, second] = super::strangers(events.iter().copied())?;
@@ -194,11 +197,7 @@ impl Trial<'_> {
         }
     }
 
-    fn place(
-        &self,
-        length: usize,
-        burdens: Burdens,
-    ) -> (Vec<Option<Seat>>, Result<(), (Option<usize>, Clash)>) {
+    fn place(&self, length: usize, burdens: Burdens) -> (Vec<Option<Seat>>, Result<(), Failure>) {
         let mut seats = vec![None; self.needs.len()];
         let result = self
             .board
@@ -207,12 +206,7 @@ impl Trial<'_> {
     }
 
     /// Why the first `length` events do not fit an empty PMU.
-    fn clash(
-        &self,
-        length: usize,
-        seats: &[Option<Seat>],
-        (loser, clash): (Option<usize>, Clash),
-    ) -> String {
+    fn clash(&self, length: usize, seats: &[Option<Seat>], (loser, clash): Failure) -> String {
         let loser = loser.unwrap_or_default().min(length - 1);
         let (name, need) = (self.members[loser].name, &self.needs[loser]);
         let total = self.board.general.count_ones();

@@ -3,11 +3,11 @@
 //! Beyond the user's own groups, top-down metrics are put behind the `slots` that must lead them,
 //! and the two sides of a ratio are kept together, so that both see the same stretches of time.
 
-use super::board::{is_metric, is_slots};
+use super::board::{SLOTS, is_metric, is_slots};
 use crate::event;
 use crate::machine::Machine;
 use crate::metric;
-use crate::model::{Event, Group, PmuKind};
+use crate::model::{Event, EventKind, Group, PmuKind};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Request {
@@ -137,9 +137,9 @@ fn slots_for(metric: &Event, machine: &Machine) -> Event {
         raw_code: false,
         ..metric.clone()
     };
-    if let crate::model::EventKind::Counter(encodings) = &mut slots.kind {
+    if let EventKind::Counter(encodings) = &mut slots.kind {
         encodings.retain(|encoding| is_metric(encoding, machine));
-        encodings.iter_mut().for_each(|encoding| encoding.attr.config = super::board::SLOTS);
+        encodings.iter_mut().for_each(|encoding| encoding.attr.config = SLOTS);
     }
     slots
 }

@@ -13,6 +13,7 @@ const INDENT: usize = MARGIN.len();
 
 pub(crate) fn write(out: &mut dyn Write, report: &Report<ListBody>) -> io::Result<()> {
     let ListBody { words, events, .. } = &report.body;
+    let label = [format!("{LABEL}"), format!("{LABEL:#}")];
     if events.is_empty() {
         nothing(out, &report.body)?;
     } else if words.is_empty() {
@@ -20,10 +21,10 @@ pub(crate) fn write(out: &mut dyn Write, report: &Report<ListBody>) -> io::Resul
         for (index, rows) in sections.enumerate() {
             let gap = if index > 0 { "\n" } else { "" };
             writeln!(out, "{gap}{HEADING}{}{HEADING:#}", plain(&heading(&rows[0])))?;
-            rows.iter().try_for_each(|row| event(out, row, None))?;
+            rows.iter().try_for_each(|row| event(out, row, None, &label))?;
         }
     } else {
-        events.iter().try_for_each(|row| event(out, row, Some(&row.pmu)))?;
+        events.iter().try_for_each(|row| event(out, row, Some(&row.pmu), &label))?;
     }
     if !report.findings.is_empty() {
         writeln!(out)?;
@@ -38,7 +39,12 @@ fn heading(row: &Listed) -> String {
     }
 }
 
-fn event(out: &mut dyn Write, row: &Listed, pmu: Option<&str>) -> io::Result<()> {
+fn event(
+    out: &mut dyn Write,
+    row: &Listed,
+    pmu: Option<&str>,
+    [colour, reset]: &[String; 2],
+) -> io::Result<()> {
     let tags = [
         pmu,
         (row.origin == NameOrigin::Libpfm4).then_some("libpfm4"),
@@ -48,7 +54,8 @@ fn event(out: &mut dyn Write, row: &Listed, pmu: Option<&str>) -> io::Result<()>
     ];
     let tags = tags.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let (name, tags) = (plain(&row.name), plain(&tags));
-    write!(out, "  {LABEL}{name}{LABEL:#}")?;
+    // Thousands of rows: the pieces are written as they are, without formatting.
+    ["  ", colour, &name, reset].iter().try_for_each(|piece| out.write_all(piece.as_bytes()))?;
     if !tags.is_empty() {
         let fits = "    []".len() + name.width() + tags.width() <= WIDTH;
         let gap = if fits { "  ".to_owned() } else { format!("\n{MARGIN}") };

@@ -23,9 +23,17 @@ pub(crate) fn plain(text: &str) -> Cow<'_, str> {
     Cow::Owned(escaped)
 }
 
-/// Such text takes a column for each byte. With no early exit, the compiler vectorises the loop.
+/// Such text takes a column for each byte.
 fn is_printable_ascii(text: &str) -> bool {
-    text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'))
+    // Eight bytes at a time. Adding 0x60 sets an ASCII byte's top bit from the space on, and
+    // adding 1 sets it for DEL alone.
+    const EACH: u64 = u64::from_ne_bytes([1; 8]);
+    let is_printable =
+        |word: u64| (word + 0x60 * EACH) & !(word + EACH) & (0x80 * EACH) == 0x80 * EACH;
+    let (words, rest) = text.as_bytes().as_chunks();
+    text.is_ascii()
+        && words.iter().all(|word| is_printable(u64::from_ne_bytes(*word)))
+        && rest.iter().all(|byte| !byte.is_ascii_control())
 }
 
 /// Controls, Unicode's line and paragraph separators, and its `Bidi_Control` characters.
@@ -110,6 +118,8 @@ mod tests {
             ("naïve 名前 a\\b \"c\"", "naïve 名前 a\\b \"c\""),
             ("a\x1b[2Jb", r"a\u{1b}[2Jb"),
             ("a\r\n\tb", r"a\r\n\tb"),
+            ("~ 23456\u{7f}", r"~ 23456\u{7f}"),
+            ("\u{1f}1234567 ~", r"\u{1f}1234567 ~"),
             ("\u{7f}\u{9b}", r"\u{7f}\u{9b}"),
             ("a\u{202e}b\u{2066}", r"a\u{202e}b\u{2066}"),
         ] {
