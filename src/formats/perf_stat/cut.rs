@@ -55,7 +55,8 @@ pub(super) fn starts_like_row(line: Line, run: &Run) -> bool {
     let first = parts.next().unwrap_or_default();
     if !line.terminated {
         let is_place = row::scope(first).or_else(|| row::thread(first)).is_some();
-        return is_place || matches!(text, [b'0'..=b'9' | b'<', ..] | [b'"', b'0'..=b'9', ..]);
+        let field = text.strip_prefix(b"\"").unwrap_or(text).trim_ascii_start();
+        return is_place || matches!(field, [b'0'..=b'9' | b'<', ..]);
     }
     // A time with nothing but figures after it. The lines of metrics have words, or no figures.
     let mut rest = parts.filter(|part| row::scope(part).is_none()).peekable();

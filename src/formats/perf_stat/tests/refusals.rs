@@ -75,6 +75,7 @@ fn a_cut_never_changes_a_count() {
     }
     check(&[
         ("57,,cycles,9,100.00,,\n9,,cs,9,100.00", "cycles=57 cs=9"),
+        ("57,,cycles,9,100.00,,\n\"  9\",\"", "cycles=57 !2"),
         ("57,cycles\n9,instr", "cycles=57 !2"),
     ]);
 }
