@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::names::is_core_type;
 use crate::event::Written;
-use crate::model::{Count, FileShows, PmuKind, Reason, Row, Subject};
+use crate::model::{Count, FileShows, PmuKind, Reading, Reason, Row, Subject, Times};
 
 /// The shares of one event on all core types add up to 1, but for rounding and the moves themselves.
 const TOLERANCE: f64 = 0.015;
@@ -46,6 +46,7 @@ pub(super) fn explain(rows: &mut [Row], subject: Subject, file: &mut FileShows) 
     };
     let counting = |pmu: &&String| on(Some(pmu)).iter().any(|row| share(row) > 0.0);
     let moved = types.iter().filter(counting).count() > 1;
+    let mut unscaled = Vec::new();
     for parts in &events {
         let is_scaled = |row: &usize| matches!(rows[*row].total.count, Count::Scaled { .. });
         if !parts.iter().any(is_scaled) || sum(parts) > 1.0 + TOLERANCE {
@@ -53,13 +54,25 @@ pub(super) fn explain(rows: &mut [Row], subject: Subject, file: &mut FileShows) 
         }
         let exact =
             if parts.len() > 1 { moved && is_whole(parts) } else { ran_throughout(&parts[0]) };
+        // The task changed core type only between intervals, so perf scaled no line.
+        let is_unscaled = exact && moved && !parts.iter().any(|row| file.took_turns.contains(row));
         if exact {
             file.took_turns.retain(|row| !parts.contains(row));
             file.holes.retain(|row| !parts.contains(row));
         }
-        if exact || moved {
+        if is_unscaled {
+            unscaled.extend(parts);
+        } else if exact || moved {
             file.core_types.push(parts.clone());
         }
+    }
+    unscaled.into_iter().for_each(|row: usize| make_full(&mut rows[row].total));
+}
+
+fn make_full(reading: &mut Reading) {
+    if let Count::Scaled { estimate, .. } = reading.count {
+        reading.count = Count::Full(estimate);
+        reading.times = reading.times.map(|times| Times { enabled: times.running, ..times });
     }
 }
 

@@ -32,8 +32,9 @@ pub(super) fn of(run: &SavedRun, machine: &Machine, known: &mut Known) -> Readin
     for (index, (saved, event)) in saved.iter().zip(events).enumerate() {
         let sum = &saved.total;
         let is_local = is_local(saved, &event);
-        let is_idle =
-            is_local || sum.never_ran <= asleep || event.pmu_kind() == Some(PmuKind::Software);
+        // perf 6.1 shows a user or system time of 0 as `<not counted>`.
+        let needs_no_counter = matches!(event.pmu_kind(), None | Some(PmuKind::Software));
+        let is_idle = is_local || sum.never_ran <= asleep || needs_no_counter;
         let idle = if is_idle { sum.never_ran } else { asleep };
         let mut row = Row::new(event.clone(), reading(sum, idle, &event));
         let part = |sum: &SavedSum| reading(sum, if is_idle { sum.never_ran } else { 0 }, &event);

@@ -3,16 +3,23 @@
 //!
 //! Counts are compared only if they cover the same modes, PMUs and cgroups.
 
+use std::collections::HashMap;
+
 use super::roles::{Role, Vendor};
 use super::{Docket, Ruling, coverage, rows_where, traffic, zeros};
 use crate::event::Code;
 use crate::machine::Machine;
-use crate::model::{Count, Finding, FindingId, PmuKind, Readings, Row, Verdict};
+use crate::model::{Count, Finding, FindingId, Place, PmuKind, Readings, Row, Verdict};
 
 /// Counters outside a group start and stop one after another, and an event may be credited to the
 /// wrong side of a change of mode.
 const SKEW: f64 = 1.05;
 const SKEW_COUNTS: f64 = 2000.0;
+/// On an idle CPU, the interrupts that start the other counters are most of a count.
+const SKEW_IN_PLACE: f64 = 1e6;
+/// Cycles in a nanosecond that no core reaches, and no machine with all its cores.
+const FASTEST_CORE: f64 = 10.0;
+const FASTEST_MACHINE: f64 = FASTEST_CORE * 2048.0;
 /// Two runs of one command may differ this much before we blame a counter.
 const OTHER_RUN: f64 = 2.0;
 /// Issue slots of the widest core in `data/cores`, and of the x86 cores that state none there.
@@ -31,11 +38,13 @@ const PARTS: &str = "\
 cache-misses|cache-references|intel amd|1|every miss is also a reference
 llc-load-misses|llc-loads|intel|1|every miss is also an access
 llc-store-misses|llc-stores|intel|1|every miss is also an access
-llc-load-misses|llc-loads|arm|1.2|every miss is also an access
+cache-misses|cache-references|unknown|1.2|every miss is also a reference
+llc-load-misses|llc-loads|arm unknown|1.2|every miss is also an access
 l1-dcache-load-misses cache-misses|l1-dcache-loads cache-references|arm|1.2|every miss is also an access
 dtlb-load-misses|dtlb-loads|arm amd|1|every miss is also an access
 branch-misses|branches|retiring|1|every mispredicted branch is a branch
 br_mis_pred_retired|branches|arm|1|every mispredicted branch is a branch
+branch-misses|branches|unknown|1.5|few CPUs count mispredictions that never retire, and few programs have that many
 branch-misses|branches|any|4|speculation cannot add that many mispredictions
 branches|instructions|any|1|every branch is an instruction
 stalled-cycles-* cycle_activity.*|cycles|any|1|it counts at most once in a cycle
@@ -67,9 +76,8 @@ impl Term<'_> {
         self.value * self.share
     }
 
-    /// An estimate has no true ceiling. This one grows as the share that was seen shrinks.
     pub fn most(&self) -> f64 {
-        if self.share < 1.0 { self.value / self.share * 1.25 } else { self.value }
+        ceiling(self.value, self.share)
     }
 
     pub fn name(&self) -> &str {
@@ -82,6 +90,11 @@ impl Term<'_> {
     }
 }
 
+/// An estimate has no true ceiling. This one grows as the share that was seen shrinks.
+fn ceiling(value: f64, share: f64) -> f64 {
+    if share < 1.0 { value / share * 1.25 } else { value }
+}
+
 /// Runs after the other rules: a count that is already suspect is no evidence against another.
 pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) {
     absurd(readings, docket);
@@ -89,14 +102,17 @@ pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) 
     traffic::rule(readings, &terms, machine, docket);
     let cores: Vec<&Term> =
         terms.iter().filter(|term| term.row.event.pmu_kind() == Some(PmuKind::Core)).collect();
+    too_fast(readings, &cores, docket);
     if cores.len() < 2 {
         return;
     }
     for part in &cores {
         let broken = bounds(part, machine).into_iter().find_map(|(wholes, factor, why)| {
             let whole = nearest(&cores, part, &wholes)?;
-            exceeds(part.least(), whole.most() * factor * part.slack(whole))
+            let factor = factor * part.slack(whole);
+            exceeds(part.least(), whole.most() * factor)
                 .then(|| impossible(&[part], whole, &why))
+                .or_else(|| impossible_in_place(part, whole, factor, &why))
         });
         broken.into_iter().for_each(|ruling| docket.add(ruling));
     }
@@ -144,6 +160,7 @@ fn bounds(part: &Term, machine: &Machine) -> Vec<(String, f64, String)> {
         "intel" => vendor == Some(Vendor::Intel),
         "amd" => vendor == Some(Vendor::Amd),
         "arm" => vendor == Some(Vendor::Arm),
+        "unknown" => machine.cpu().identities.is_empty(),
         "retiring" => is_x86 && cores().flatten().all(|core| core.name() != "nhm"),
         _ => true,
     };
@@ -191,13 +208,52 @@ fn exceeds(count: f64, limit: f64) -> bool {
 
 fn impossible(parts: &[&Term], whole: &Term, why: &str) -> Ruling {
     let names: Vec<&str> = parts.iter().map(|part| part.name()).collect();
-    let ratio = parts.iter().map(|part| part.value).sum::<f64>() / whole.value;
-    let size = match ratio.is_finite() {
-        true => format!("{ratio:.2} times `{}`", whole.name()),
-        false => format!("above 0 while `{}` is 0", whole.name()),
-    };
+    let size = size(parts.iter().map(|part| part.value).sum::<f64>() / whole.value, whole);
     let message = format!("`{}` is {size}, but {why}", names.join("` + `"));
     suspect(message, parts.iter().chain([&whole]).map(|term| term.index).collect())
+}
+
+/// One CPU, thread or cgroup may break a relation that the totals keep.
+fn impossible_in_place(part: &Term, whole: &Term, factor: f64, why: &str) -> Option<Ruling> {
+    fn figures(row: &Row) -> impl Iterator<Item = (&Place, (f64, f64))> {
+        row.parts.iter().filter_map(|(place, reading)| {
+            Some((place, (reading.count.value()?.as_f64(), reading.count.share()?)))
+        })
+    }
+    let wholes: HashMap<_, _> = figures(whole.row).collect();
+    let ratio = figures(part.row).find_map(|(place, (value, share))| {
+        let &(limit, seen) = wholes.get(place)?;
+        (value * share > ceiling(limit, seen) * factor + SKEW_IN_PLACE).then(|| value / limit)
+    })?;
+    let (name, size) = (part.name(), size(ratio, whole));
+    let message = format!("in one part of the breakdown `{name}` is {size}, but {why}");
+    Some(suspect(message, vec![part.index, whole.index]))
+}
+
+fn size(ratio: f64, whole: &Term) -> String {
+    match ratio.is_finite() {
+        true => format!("{ratio:.2} times `{}`", whole.name()),
+        false => format!("above 0 while `{}` is 0", whole.name()),
+    }
+}
+
+/// Cycles against a clock that ran beside them, or else against the wall time.
+fn too_fast(readings: &Readings, cores: &[&Term], docket: &mut Docket) {
+    for cycles in cores.iter().filter(|term| term.role.is("cycles ref-cycles")) {
+        let is_beside = |row: &&Row| {
+            (&row.event.cgroups, row.pass) == (&cycles.row.event.cgroups, cycles.row.pass)
+                && row.parts.len() >= cycles.row.parts.len()
+        };
+        let clocks = readings.rows.iter().filter(is_beside).filter_map(Row::clock_time);
+        let wall = readings.elapsed.map(|time| time as f64 * FASTEST_MACHINE);
+        // A clock is printed in hundredths of a millisecond, and starts a little apart.
+        let limit = clocks.reduce(f64::max).map(|time| (time + 1e6) * FASTEST_CORE).or(wall);
+        if limit.is_some_and(|limit| limit > 0.0 && cycles.least() > limit) {
+            let message =
+                format!("`{}` would take cores that run at over {FASTEST_CORE} GHz", cycles.name());
+            docket.add(suspect(message, vec![cycles.index]));
+        }
+    }
 }
 
 pub(super) fn suspect(message: String, rows: Vec<usize>) -> Ruling {

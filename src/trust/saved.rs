@@ -3,12 +3,13 @@
 
 use super::coverage::{self, percent};
 use super::{Docket, Ruling, rows_where, zeros};
-use crate::event;
+use crate::event::{self, Written};
 use crate::machine::Machine;
 use crate::model::hardware::{CYCLES, STALLED_BACKEND, STALLED_FRONTEND};
+use crate::model::software::CONTEXT_SWITCHES;
 use crate::model::{
     Count, FileShows, Finding, FindingId, PmuKind, PmuType, Readings, Reason, Row, Severity,
-    Verdict,
+    Subject, Verdict,
 };
 
 pub(super) fn rule(readings: &Readings, file: &FileShows, machine: &Machine, docket: &mut Docket) {
@@ -17,6 +18,8 @@ pub(super) fn rule(readings: &Readings, file: &FileShows, machine: &Machine, doc
     multiplexed(readings, file, docket);
     core_types(readings, file, docket);
     user_only(readings, docket);
+    stopped_times(readings, docket);
+    hidden_user_only(readings, docket);
     coverage::clock_modes(readings, docket);
     coverage::socket_wide(readings, docket);
     docket.add_for(file.unknown_names.clone(), |rows| {
@@ -147,6 +150,47 @@ fn user_only(readings: &Readings, docket: &mut Docket) {
             let message =
                 "only user mode was counted, so the kernel's work for the program is left out";
             Ruling::new(Finding::note(FindingId::USER_ONLY, message), rows)
+        });
+    }
+}
+
+fn reads_zero(row: &Row) -> bool {
+    row.total.count.value().is_some_and(|value| value.is_zero())
+}
+
+/// perf 7.2 can print 0 for all three of its own times.
+fn stopped_times(readings: &Readings, docket: &mut Docket) {
+    let is = |row: &Row, names: &[&str]| {
+        reads_zero(row) && names.contains(&Written::of(&row.event.name).body)
+    };
+    if readings.rows.iter().any(|row| is(row, &["duration_time"])) {
+        let rows =
+            rows_where(readings, |row| is(row, &["duration_time", "user_time", "system_time"]));
+        let message = "no run takes no time, so perf did not measure these";
+        let finding = Finding::warning(FindingId::COUNTER_NOT_COUNTING, message)
+            .advice("use the seconds that perf prints below its table");
+        docket.add(Ruling::new(finding, rows).lowers_to(Verdict::Suspect, "cannot be 0"));
+    }
+}
+
+/// `--all-user` and `{...}:u` leave no mark on a name. But a command that waited was switched out.
+fn hidden_user_only(readings: &Readings, docket: &mut Docket) {
+    /// Starting and reaping a command takes far less, in nanoseconds.
+    const WAIT: f64 = 5e7;
+    let busy = readings.rows.iter().find_map(Row::clock_time);
+    let waited =
+        busy.zip(readings.elapsed).is_some_and(|(busy, wall)| wall as f64 > 2.0 * busy + WAIT);
+    let never_switched = |row: &Row| {
+        row.event.generic() == Some((PmuType::SOFTWARE, CONTEXT_SWITCHES))
+            && reads_zero(row)
+            && !zeros::is_false_zero(row)
+    };
+    if waited && readings.subject == Subject::Command {
+        docket.add_for(rows_where(readings, never_switched), |rows| {
+            let message = "the command waited, yet no context switch was counted. Unless `--delay` \
+                left the wait out, only user mode was counted, as under `--all-user`";
+            Ruling::new(Finding::note(FindingId::USER_ONLY, message), rows)
+                .lowers_to(Verdict::Unchecked, "may be user mode only")
         });
     }
 }

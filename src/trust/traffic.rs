@@ -57,6 +57,9 @@ pub(super) fn rule(readings: &Readings, terms: &[Term], machine: &Machine, docke
             docket.add(invariants::suspect(message, with_reads(&[loads])));
         }
     }
+    if let Some(ruling) = by_agent(&reads, terms) {
+        return docket.add(ruling);
+    }
     // The controller's name tells the vendor even where the CPU is unknown.
     let by_name = if first.role.is("umc_*") { Vendor::Amd } else { Vendor::Intel };
     let kinds = match Vendor::of(machine).unwrap_or(by_name) {
@@ -86,6 +89,24 @@ pub(super) fn rule(readings: &Readings, terms: &[Term], machine: &Machine, docke
     }
 }
 
+/// Client controllers count the cores' requests themselves, prefetches included.
+fn by_agent(reads: &[(&Term, f64)], terms: &[Term]) -> Option<Ruling> {
+    let &[(reads, unit)] = reads else { return None };
+    let cores = terms.iter().find(|term| term.role.is("ia_requests"))?;
+    let request = bytes_in_unit(cores)?;
+    let limit = cores.most() * request * WIDE_GAP * reads.slack(cores) + LEAST_GAP;
+    (reads.least() * unit > limit).then(|| {
+        let message = format!(
+            "the memory controller read {:.0} MiB, while the cores' requests account for {:.0} MiB",
+            reads.value * unit / MIB,
+            cores.value * request / MIB
+        );
+        let finding = Finding::warning(FindingId::NON_CORE_TRAFFIC, message)
+            .advice("`gt_requests` counts the integrated GPU, and `io_requests` the display and other devices");
+        Ruling::new(finding, vec![reads.index, cores.index])
+    })
+}
+
 /// The rows that count reads in one way, no channel twice, each with the bytes in its unit.
 fn controller_reads<'a>(terms: &'a [Term<'a>], way: &str) -> Vec<(&'a Term<'a>, f64)> {
     let is_controller = |term: &&Term| {
@@ -105,17 +126,17 @@ fn controller_reads<'a>(terms: &'a [Term<'a>], way: &str) -> Vec<(&'a Term<'a>, 
     }
     let mut seen = HashSet::new();
     reads.retain(|term| seen.insert((instance(term), channel(term))));
-    let with_unit = |term: &'a Term<'a>| {
-        let bytes = match term.row.event.unit.as_deref() {
-            None => LINE,
-            Some("MiB") => MIB,
-            Some("MB") => 1e6,
-            Some("Bytes" | "bytes" | "B") => 1.0,
-            Some(_) => return None,
-        };
-        Some((term, bytes))
-    };
-    reads.into_iter().filter_map(with_unit).collect()
+    reads.into_iter().filter_map(|term| Some((term, bytes_in_unit(term)?))).collect()
+}
+
+fn bytes_in_unit(term: &Term) -> Option<f64> {
+    match term.row.event.unit.as_deref() {
+        None => Some(LINE),
+        Some("MiB") => Some(MIB),
+        Some("MB") => Some(1e6),
+        Some("Bytes" | "bytes" | "B") => Some(1.0),
+        Some(_) => None,
+    }
 }
 
 /// The one PMU of a family that the row's spelling names.

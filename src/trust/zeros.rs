@@ -3,7 +3,7 @@
 
 use super::roles::Role;
 use super::{Docket, Ruling, rows_where};
-use crate::event::Decoded;
+use crate::event::{self, Decoded, Written};
 use crate::machine::Machine;
 use crate::model::software::{CGROUP_SWITCHES, CONTEXT_SWITCHES, CPU_MIGRATIONS, PAGE_FAULTS};
 use crate::model::{
@@ -29,11 +29,15 @@ const ACCESSES: &str = "l1-dcache-loads l1-dcache-stores mem_*_retired.all_loads
     l1d_cache l1d_cache_rd l1d_cache_wr l1i_cache l1d_tlb mem_access mem_access_rd mem_access_wr \
     ld_spec st_spec ld_retired st_retired";
 /// Events that a warm program can do without, and a starting one cannot.
-const COLD: &str = "branch-misses br_mis_pred_retired cache-references l1-dcache-load-misses \
+const COLD: &str = "branch-misses br_mis_pred_retired cache-references llc-loads l1-dcache-load-misses \
     l1-icache-load-misses dtlb-loads dtlb-load-misses itlb-load-misses l1d.replacement \
     mem_load_*retired.l1_miss l2_rqsts.references l2_rqsts.miss l2_lines_in.all l1d_cache_refill \
     l1d_cache_refill_rd l1i_cache_refill l2d_cache l2d_cache_refill l1d_tlb_refill l1i_tlb_refill \
     l2d_tlb_refill dtlb_walk itlb_walk l2_cache_req_stat.ic_dc_miss_in_l2";
+/// Misses that a short program may be spared by a large cache which others have warmed.
+const LAST_LEVEL: &str = "cache-misses llc-load-misses";
+/// What a running machine always does: draw power, and read memory.
+const BACKGROUND: &str = "energy-pkg data_reads cas_count_read unc_m_cas_count.rd";
 
 pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) {
     false_zeros(readings, docket);
@@ -55,7 +59,17 @@ pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) 
             && reads_zero(row)
             && must_count(row, readings, machine)
     };
-    docket.add_for(rows_where(readings, is_dead), |rows| {
+    let mut dead = rows_where(readings, is_dead);
+    dead.extend(rows_where(readings, |row| {
+        reads_zero(row) && is_background(row, readings, machine)
+    }));
+    let beside = beside_dead(readings, &dead, machine);
+    docket.add_for(beside, |rows| {
+        let message = "these read 0 beside counters that do not count, so their 0 proves nothing";
+        Ruling::new(Finding::warning(FindingId::COUNTER_NOT_COUNTING, message), rows)
+            .lowers_to(Verdict::Suspect, "may not count")
+    });
+    docket.add_for(dead, |rows| {
         let finding = Finding::warning(FindingId::COUNTER_NOT_COUNTING, "the counter opened and ran, but read 0 where there must have been events")
             .advice("do not use it on that machine: a hypervisor or emulator may offer counters that never tick; `truecount doctor` tests them");
         Ruling::new(finding, rows).lowers_to(Verdict::Suspect, "cannot be 0")
@@ -65,6 +79,30 @@ pub(super) fn rule(readings: &Readings, machine: &Machine, docket: &mut Docket) 
             .advice("check the code against this CPU's manual, and try it on work that must cause the event");
         Ruling::new(finding, rows).lowers_to(Verdict::Suspect, "may not exist")
     });
+}
+
+/// The other zeros of a PMU on which nothing counted, though something had to.
+fn beside_dead(readings: &Readings, dead: &[usize], machine: &Machine) -> Vec<usize> {
+    let is_zero = |row: &Row| row.total.count.value().map(|value| value.is_zero());
+    let witness = dead.iter().map(|row| &readings.rows[*row]).find(|witness| {
+        let mut peers = readings.rows.iter().filter(|row| row.event.is_comparable(&witness.event));
+        Role::of(&witness.event, machine).is(WORK) && peers.all(|row| is_zero(row) != Some(false))
+    });
+    let Some(witness) = witness else { return Vec::new() };
+    let mut rows = rows_where(readings, |row| {
+        is_zero(row) == Some(true) && row.event.is_comparable(&witness.event)
+    });
+    rows.retain(|row| !dead.contains(row));
+    rows
+}
+
+/// One channel may have no memory behind it, so a row for a single PMU of a family is left alone.
+fn is_background(row: &Row, readings: &Readings, machine: &Machine) -> bool {
+    row.event.pmu_kind() == Some(PmuKind::Uncore)
+        && readings.elapsed.is_some_and(|time| time as f64 >= LONG)
+        && Written::of(&row.event.name).pmu.is_none_or(|pmu| event::family(pmu) == pmu)
+        && row.parts.iter().filter(|(place, _)| place.pmu.is_some()).count() != 1
+        && Role::of(&row.event, machine).is(BACKGROUND)
 }
 
 /// Whether the event happens only in kernel mode, which it was opened without.
@@ -161,6 +199,9 @@ fn must_count(row: &Row, readings: &Readings, machine: &Machine) -> bool {
         // Whole CPUs, and a command that was seen in turns, do not stay warm for long.
         role if role.is(COLD) => {
             starts_cold || (long && (is_command || (on_cpus && time >= 10.0 * LONG)))
+        }
+        role if role.is(LAST_LEVEL) => {
+            time.max(work) >= 10.0 * LONG && (starts_cold || (every_mode && on_cpus))
         }
         _ => false,
     }

@@ -22,6 +22,11 @@ pub fn trials() -> Vec<Trial> {
         a_level_is_not_summed_over_time,
         the_host_is_not_assumed,
         strict_and_bad_files_set_the_status,
+        one_cpu_can_break_what_the_totals_keep,
+        a_zero_beside_dead_counters_proves_nothing,
+        perfs_own_times_are_judged_too,
+        a_wait_without_a_switch_hints_at_user_mode,
+        a_move_between_intervals_scales_nothing,
     ];
     let from_cases = trials![every_case_gets_its_counts_and_findings];
     all.extend(from_cases.into_iter().map(|trial| trial.with_ignored_flag(cases().is_none())));
@@ -81,6 +86,10 @@ fn broken_relations_are_impossible() {
         ("", "18446744073709551000 instructions"),
         ("", "2000.00 msec task-clock;281474976710000 cycles"),
         ("", "5000000 cycles (250.00%)"),
+        ("", "2000.00 msec task-clock;90000000000 cycles"),
+        ("", "60000000000000 cycles"),
+        ("", "900000 cache-misses;500000 cache-references"),
+        ("", "900000 branch-misses;500000 branches"),
         ("", "9000000 cycle_activity.stalls_l2_miss;5000000 cycle_activity.cycles_l2_miss"),
         ("skylake", "9000000 inst_retired.any;1000000 r3c"),
         ("skylake", "900000 r412e;500000 LONGEST_LAT_CACHE:REFERENCE"),
@@ -107,7 +116,9 @@ fn broken_relations_are_impossible() {
 
 fn their_exceptions_are_not() {
     for (model, rows) in [
-        ("", "900000 cache-misses;500000 cache-references"),
+        ("", "590000 cache-misses;500000 cache-references"),
+        ("", "600000 branch-misses;500000 branches"),
+        ("", "2000.00 msec task-clock;12000000000 cycles"),
         ("", "9000000 branches;5000000 instructions:u"),
         ("", "900 branches;500 instructions"),
         ("", "6000000 branches (50.00%);5000000 instructions (50.00%)"),
@@ -131,6 +142,12 @@ fn zeros_are_judged_by_the_other_rows() {
         ("", "./app", "900000000 cycles:u (80.00%);0 stalled-cycles-backend:u (80.00%)", true),
         ("", "process id '7'", "400.00 msec task-clock;0 cycles", true),
         ("", "system wide", "0 cycles", true),
+        ("", "./app", "339824 instructions;0 LLC-loads", true),
+        ("", "./app", "5000000000 cycles;0 cache-misses", true),
+        ("", "system wide", "0.00 MiB uncore_imc/cas_count_read/", true),
+        ("", "system wide", "0.00 Joules power/energy-pkg/", true),
+        ("", "system wide", "0.00 MiB uncore_imc_2/cas_count_read/", false),
+        ("", "system wide", "0.00 Joules power/energy-gpu/", false),
         ("", "./app", "339824 instructions;0 LLC-load-misses;0 major-faults;0 r1234", false),
         ("", "./app", "2000005 instructions:u;0 L1-dcache-loads:u", false),
         ("", "process id '7'", "400.00 msec task-clock;0 cycles:k;0 L1-dcache-load-misses", false),
@@ -146,6 +163,13 @@ fn traffic_is_compared_only_for_the_whole_machine() {
     for (model, target, rows, is_told) in [
         ("", "system wide", "9000.00 MiB uncore_imc/data_reads/;16384000 cache-misses", true),
         ("", "system wide", "90000000 unc_m_cas_count.rd;16384000 cache-misses", true),
+        ("", "./app", "900.00 MiB uncore_imc/data_reads/;90.00 MiB uncore_imc/ia_requests/", true),
+        (
+            "",
+            "./app",
+            "900.00 MiB uncore_imc/data_reads/;800.00 MiB uncore_imc/ia_requests/",
+            false,
+        ),
         ("zen4", "system wide", "90000000 umc_cas_cmd.rd;16384000 l3_lookup_state.l3_miss", true),
         ("zen4", "system wide", "90000000 umc_cas_cmd.rd;16384000 cache-misses", false),
         ("", "./app", "9000.00 MiB uncore_imc/data_reads/;16384000 cache-misses", false),
@@ -255,6 +279,47 @@ fn appended_runs_are_judged_apart() {
     assert_eq!(verdicts(&report), ["ok", "ok", "ok"]);
     let ipc = list(&report, "metrics").iter().find(|metric| metric["name"] == "ipc").unwrap();
     assert_eq!((ipc["value"].as_f64(), ipc["row"].as_u64()), (Some(2.0), Some(1)));
+}
+
+fn one_cpu_can_break_what_the_totals_keep() {
+    for (on_cpu1, is_broken) in [(800_000_000, true), (4_000_000, false)] {
+        let rows = format!(
+            "CPU0 2000000000 cycles;CPU1 2000000 cycles;CPU0 3000000000 instructions;CPU1 {on_cpu1} instructions"
+        );
+        assert_eq!(has(&audit("", &text("system wide", &rows)), "impossible-value"), is_broken);
+    }
+}
+
+fn a_zero_beside_dead_counters_proves_nothing() {
+    let dead = audit("", &text("./app", "0 cycles;0 node-loads;0 major-faults"));
+    assert_eq!(verdicts(&dead), ["suspect", "suspect", "ok"]);
+    let alive = audit("", &text("./app", "0 ref-cycles;0 node-loads;800000 cycles"));
+    assert_eq!(verdicts(&alive), ["suspect", "ok", "ok"]);
+}
+
+fn perfs_own_times_are_judged_too() {
+    let stopped = audit("", &text("./app", "0 duration_time;0 user_time;3 cs"));
+    assert_eq!(verdicts(&stopped), ["suspect", "suspect", "ok"]);
+    let brief = "2000000000 ns duration_time;<not counted> ns user_time;0 ns system_time";
+    assert!(is_quiet(&audit("", &text("./app", brief))));
+}
+
+fn a_wait_without_a_switch_hints_at_user_mode() {
+    for (clock, verdict) in [("1.50", "unchecked"), ("1990.00", "ok")] {
+        let report = audit("", &text("./app", &format!("{clock} msec task-clock;0 cs")));
+        assert_eq!(verdicts(&report), ["ok", verdict]);
+    }
+}
+
+fn a_move_between_intervals_scales_nothing() {
+    let report = audit(
+        "",
+        "1.000100000,<not counted>,,cpu_atom/cycles/,0,0.00,,\n\
+         1.000100000,4000000,,cpu_core/cycles/,1000000,100.00,,\n\
+         2.000200000,3000000,,cpu_atom/cycles/,1000000,100.00,,\n\
+         2.000200000,<not counted>,,cpu_core/cycles/,0,0.00,,\n",
+    );
+    assert!(is_quiet(&report) && verdicts(&report) == ["ok", "ok"], "{report:#}");
 }
 
 fn a_level_is_not_summed_over_time() {
