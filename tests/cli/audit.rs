@@ -27,6 +27,9 @@ pub fn trials() -> Vec<Trial> {
         perfs_own_times_are_judged_too,
         a_wait_without_a_switch_hints_at_user_mode,
         a_move_between_intervals_scales_nothing,
+        words_around_a_row_do_not_hide_it,
+        a_wrapped_metric_keeps_its_share,
+        a_label_out_of_line_keeps_its_row,
     ];
     let from_cases = trials![every_case_gets_its_counts_and_findings];
     all.extend(from_cases.into_iter().map(|trial| trial.with_ignored_flag(cases().is_none())));
@@ -243,6 +246,8 @@ fn a_sleeper_is_not_starved() {
         ),
     );
     assert!(is_quiet(&slept) && verdicts(&slept) == ["ok", "ok"], "{slept:#}");
+    let watched = text("7", "<not counted> cycles;<not counted> instructions");
+    assert!(is_quiet(&audit("", &watched.replace("'7'", "process id '7'"))));
     let starved = audit(
         "",
         &format!(
@@ -320,6 +325,37 @@ fn a_move_between_intervals_scales_nothing() {
          2.000200000,<not counted>,,cpu_core/cycles/,0,0.00,,\n",
     );
     assert!(is_quiet(&report) && verdicts(&report) == ["ok", "ok"], "{report:#}");
+}
+
+fn words_around_a_row_do_not_hide_it() {
+    let padded = |remark| {
+        text(
+            "./app",
+            &format!("       5000000      cycles{remark};       6000000      instructions"),
+        )
+    };
+    for input in [
+        padded("      <-- is this too low?"),
+        padded(" <==="),
+        padded("").replace("\n", "\n# "),
+        padded("          processing metric: cycles_frequency ENTRY"),
+        text("system wide", "5000000 cycles web;6000000 instructions web # 1.20 insn per cycle"),
+        "5000000,,cycles,1000,100.00processing metric: x ENTRY\n6000000,,instructions,1000,100.00,,\n".to_owned(),
+    ] {
+        let report = audit("", &input);
+        assert_eq!(column(list(&report, "counts"), "event"), ["cycles", "instructions"], "{input}");
+        assert_eq!(report["counts"][0]["value"], 5_000_000, "{input}");
+    }
+}
+
+fn a_label_out_of_line_keeps_its_row() {
+    let report = audit("", &text("./app", "       5000000      cycles;5 my_label;12 passes"));
+    assert_eq!(column(list(&report, "counts"), "event"), ["cycles", "my_label"]);
+}
+
+fn a_wrapped_metric_keeps_its_share() {
+    let rows = "6000000 instructions # 1.20 insn per;cycle     (71.40%);5000000 cycles";
+    assert_eq!(verdicts(&audit("", &text("./app", rows))), ["estimate", "ok"]);
 }
 
 fn a_level_is_not_summed_over_time() {

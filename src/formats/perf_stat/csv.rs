@@ -264,6 +264,7 @@ impl<'a> Fields<'a> {
         number::count(self.get(at))?;
         let last = at + 1 + usize::from(self.is_split(at + 1, &[2]));
         let span = self.spans.get(last).map(|_| self.span(at + 1, last))?;
+        let span = row::without_chatter(self.line, span);
         let percent = without_quotes(&self.line[span.clone()]);
         let share = number::figure(percent.strip_suffix(b"%").unwrap_or(&percent), 2)?;
         // Far above 100 it is some other number, and the columns are not where they seem.

@@ -34,6 +34,8 @@ fn object(pairs: &mut Pairs) -> Option<Parsed> {
             }
             b"event-runtime" => running = Some(span),
             b"pcnt-running" => {
+                let span = row::without_chatter(line, span);
+                let text = &line[span.clone()];
                 row.notes.share = number::figure(text, 2).map(number::share);
                 row.notes.marks.note_ungrouped(text);
                 row.closed = number::has_decimals(text, 2);

@@ -268,7 +268,11 @@ impl Reader {
         self.note_instead(line);
         let has_columns = self.separator.has_columns(line.bytes);
         let Some(run) = self.current() else { return Ok(()) };
-        let metric = text::metric(line.bytes, words).filter(|_| run.layout == Layout::Text);
+        // Nothing but perf writes between its heading and its footer.
+        let in_table = run.saved.target.is_some() && run.saved.intervals == 0;
+        let metric = text::metric(line.bytes, words)
+            .or_else(|| text::wrapped(line.bytes).filter(|_| in_table))
+            .filter(|_| run.layout == Layout::Text);
         let is_damaged = match metric {
             Some(Metric::Continued(notes)) => {
                 run.marks.merge(notes.marks);

@@ -129,6 +129,15 @@ pub(super) fn label(text: &[u8]) -> Option<String> {
     (!text.is_empty()).then(|| String::from_utf8_lossy(text).into_owned())
 }
 
+/// A share without the words that perf 7 glues to it under `-v`: `100.00processing metric`.
+pub(super) fn without_chatter(line: &[u8], share: Span) -> Span {
+    let text = &line[share.clone()];
+    match text.iter().position(u8::is_ascii_alphabetic) {
+        Some(end) if number::has_decimals(&text[..end], 2) => share.start..share.start + end,
+        _ => share,
+    }
+}
+
 pub(super) fn is_placeholder(text: &[u8]) -> bool {
     text == NOT_COUNTED || text == NOT_SUPPORTED
 }

@@ -10,7 +10,7 @@ use super::pattern::{self, Pattern, Stamp};
 use super::row::{Confidence, Key, Layout, Notes, Row};
 use super::sum::{Reading, Sum, Value};
 use super::text::Metric;
-use crate::model::{Place, SavedRow, SavedRun};
+use crate::model::{Place, SavedRow, SavedRun, SavedSubject};
 
 /// One event in one place. An event that is named twice has a cell for each time.
 #[derive(Default)]
@@ -150,7 +150,10 @@ impl Run {
         decimal: Option<Decimal>,
     ) -> Result<(), ReadError> {
         let damaged = || ReadError::Damaged { line: line.number, text: excerpt(line.bytes) };
-        let stray = row.cramped && row.confidence == Confidence::Possible;
+        // Below perf's heading, a name that is no plain word is a label, however it is aligned.
+        let is_label =
+            self.saved.target.is_some() && self.saved.intervals == 0 && row.key.event.contains('_');
+        let stray = row.cramped && row.confidence == Confidence::Possible && !is_label;
         let mut marks = row.notes.marks;
         let value = self.value(line, row, decimal, &mut marks).ok_or_else(damaged)?;
         if row.confidence > Confidence::Possible || !stray && self.confidence == Confidence::Certain
@@ -254,7 +257,11 @@ impl Run {
         // Text shows a share only if the times differ (print_running_std), so none means that the
         // event was never enabled. Older versions show none for any `<not counted>`, so this is
         // believed only where idleness is to be expected, or where even the clock stood still.
-        let asleep = self.kept().any(|cell| key(cell).is_clock() && cell.sum.unexplained > 0);
+        // A few events that watch a task cannot all have gone without a counter, either.
+        let is_blank = |cell: &Cell| cell.sum.unexplained > 0;
+        let few = self.saved.subject == Some(SavedSubject::Tasks) && self.size() <= 4;
+        let asleep = self.kept().any(|cell| key(cell).is_clock() && is_blank(cell))
+            || few && self.kept().all(is_blank);
         let mut rows: Vec<(SavedRow, Sum)> = Vec::new();
         let mut index = HashMap::new();
         for cell in self.kept() {

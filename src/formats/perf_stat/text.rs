@@ -84,6 +84,13 @@ pub(super) fn metric(line: &[u8], words: &[Span]) -> Option<Metric> {
     Some(if named { Metric::Group } else { Metric::Continued(tail_notes(line, &words[hash..])) })
 }
 
+/// The end of a row that a mail program wrapped within its metric: `branches  (71.45%)`.
+pub(super) fn wrapped(line: &[u8]) -> Option<Metric> {
+    let notes = notes(line);
+    let ends_so = matches!(line.trim_ascii_end(), [.., b'.' | b',', _, _, b'%', b')' | b']']);
+    (ends_so && notes.share.is_some()).then_some(Metric::Continued(notes))
+}
+
 /// The figure after a `#` at the start of the words.
 fn metric_value<'a>(line: &'a [u8], words: &[Span]) -> Option<&'a [u8]> {
     let after = line[words.first()?.start..].strip_prefix(b"#")?.trim_ascii_start();
@@ -146,7 +153,9 @@ pub(super) fn row(line: &[u8], words: &[Span]) -> Option<Parsed> {
     for (at, word) in words.iter().enumerate() {
         let text = &line[word.clone()];
         let numeric = text.iter().any(u8::is_ascii_digit) || row::is_placeholder(text);
-        if text == b"#" && metric_value(line, &words[at..]).is_some() {
+        // A metric's figure is close to its `#`. In a table that was commented out, a count is not.
+        let is_comment = word.start == 0 && words.get(1).is_some_and(|it| it.end >= VALUE_WIDTH);
+        if text == b"#" && !is_comment && metric_value(line, &words[at..]).is_some() {
             break;
         }
         if row::time_at_end(line, word).is_some() {
@@ -196,18 +205,35 @@ fn after_value(line: &[u8], value: &Span, words: &[Span]) -> Option<Row> {
     let event = first.start..names[suffixes].end;
     let mut row = Row { value: value.clone(), notes: tail_notes(line, tail), ..Row::default() };
     let marked = row.notes.share.is_some() || metric_value(line, tail).is_some();
+    let is_known = row::is_event(text(&event));
+    let mut key_end = names[names.len() - 1].end;
+    let mut is_doubtful = false;
     match &names[suffixes + 1..] {
         [] => {}
+        // A reader's remark, or what perf 7 prints under `-v`, in the padding after the name.
+        [next, more @ ..]
+            if is_known
+                && (gap > 1 || unit.is_some() && value.end >= VALUE_WIDTH)
+                && (!more.is_empty() || text(next).starts_with(b"<"))
+                && (next.start - event.end > 1 || text(next).starts_with(b"<")) =>
+        {
+            key_end = event.end;
+            row.notes = notes(&line[event.end..]);
+        }
         [cgroup] if marked || cgroup.start - event.end > 1 || event.len() >= NAME_WIDTH => {
             row.key.place.cgroup = row::label(text(cgroup));
         }
         [cgroup] if text(cgroup).contains(&b'/') => row.key.place.cgroup = row::label(text(cgroup)),
+        // A cgroup if the whole table has lost its padding, and prose otherwise.
+        [cgroup] if is_known && gap == 1 && unit.is_none() => {
+            (row.key.place.cgroup, is_doubtful) = (row::label(text(cgroup)), true);
+        }
         _ => return None,
     }
-    row.key_end = names[names.len() - 1].end;
+    row.key_end = key_end;
     row.unit = unit.and_then(|unit| row::label(text(unit)));
     row.set_event(text(&event));
-    row.confidence = match (row::is_event(text(&event)), marked) {
+    row.confidence = match (is_known && !is_doubtful, marked) {
         _ if row::is_placeholder(text(value)) => Confidence::Certain,
         (true, true) => Confidence::Certain,
         (false, false) => Confidence::Possible,
