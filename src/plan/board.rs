@@ -11,12 +11,13 @@ use crate::event::{Code, Decoded};
 use crate::machine::{Core, Machine, Native, Style};
 use crate::model::{Attr, Encoding, PmuKind, PmuType, Seat, hardware};
 
-/// Intel's edge, any-thread, invert and counter-mask bits.
-const FLAGS: u64 = 0xffa4_0000;
+/// Intel's `X86_ALL_EVENT_FLAGS`: edge, pin control, any-thread, invert, counter mask and TSX.
+const FLAGS: u64 = 0x3_ffac_0000;
 pub(super) const SLOTS: u64 = 0x400;
-/// Arm's `CPU_CYCLES`, and the bit of `config1` that asks for 64 bits.
+/// Arm's `CPU_CYCLES`, and the bits of `config1` that ask for 64 bits and for a threshold.
 const ARM_CYCLES: u64 = 0x11;
 const ARM_LONG: u64 = 1;
+const ARM_THRESHOLD: u64 = 0xfff << 5;
 const EVEN: u64 = 0x5555_5555_5555_5555;
 
 pub(super) struct Board<'m> {
@@ -144,7 +145,9 @@ impl<'m> Board<'m> {
     fn arm_need(&self, core: &Core, code: Code, attr: &Attr) -> Need {
         let pair = attr.config1 & ARM_LONG != 0 && core.long_counters() != Some(true);
         let general = if pair { self.general & self.general >> 1 & EVEN } else { self.general };
-        Need { general, fixed: (code.event == ARM_CYCLES).into(), pair, ..Need::default() }
+        // The cycle counter has no threshold (`armv8pmu_can_use_pmccntr`).
+        let is_plain_cycles = code.event == ARM_CYCLES && attr.config1 & ARM_THRESHOLD == 0;
+        Need { general, fixed: is_plain_cycles.into(), pair, ..Need::default() }
     }
 
     fn x86_need(&self, core: &Core, code: Code, case: &Case) -> Result<Need, String> {
@@ -153,7 +156,10 @@ impl<'m> Board<'m> {
         if (constraint.topdown_metric || (has_metrics && code.config & 0xffff == SLOTS))
             && code.config & FLAGS != 0
         {
-            return Err("top-down events allow no cmask, inv, edge or any".to_owned());
+            return Err("top-down events allow no cmask, inv, edge or other flag".to_owned());
+        }
+        if constraint.topdown_metric && (code.config1, case.encoding.attr.config2) != (0, 0) {
+            return Err("top-down metrics allow no filter in config1 or config2".to_owned());
         }
         let register = core.extra_register(code.config).map(|register| (register, code.config1));
         if let Some((register, value)) =

@@ -1,5 +1,7 @@
 //! What the kernel will do with a group as it was written, and why.
 
+use std::collections::BTreeSet;
+
 use super::assign::{Clash, Need};
 use super::board::{Board, Boards, Burdens, Failure, Obstacle, is_slots};
 use super::is_hardware;
@@ -154,11 +156,11 @@ fn by_pmu<'a>(events: &[&'a Event]) -> Vec<Vec<Member<'a>>> {
 }
 
 fn cannot_be_one_group(events: &[&Event]) -> Option<String> {
-    if let Some((event, why)) =
-        events.iter().find_map(|event| Some((event, event.kind.obstacle()?)))
-    {
-        return matches!(event.kind, EventKind::NoPmu(_))
-            .then(|| format!("`{}` cannot be opened: {why}", event.name));
+    if let Some(event) = events.iter().find(|event| matches!(event.kind, EventKind::NoPmu(_))) {
+        return event
+            .kind
+            .obstacle()
+            .map(|why| format!("`{}` cannot be opened: {why}", event.name));
     }
     let [first, second] = super::strangers(events.iter().copied())?;
     Some(format!(
@@ -209,6 +211,8 @@ impl Trial<'_> {
     fn clash(&self, length: usize, seats: &[Option<Seat>], (loser, clash): Failure) -> String {
         let loser = loser.unwrap_or_default().min(length - 1);
         let (name, need) = (self.members[loser].name, &self.needs[loser]);
+        // Where only the number matters, it is the last to arrive that gets the error.
+        let newcomer = self.members[length - 1].name;
         let total = self.board.general.count_ones();
         let on_its_counters = |index: &usize| match seats[*index] {
             Some(Seat::General(counter) | Seat::Pair(counter)) => need.general >> counter & 1 == 1,
@@ -223,9 +227,7 @@ impl Trial<'_> {
             Clash::Metric => {
                 format!("each top-down metric can be in a group once, and `{name}` is there twice")
             }
-            Clash::Register
-                if need.register.is_some_and(|(register, _)| register.alternate_id.is_some()) =>
-            {
+            Clash::Register if self.offcore_filters(length) > 2 => {
                 format!("`{name}` is a third offcore filter, and a core has registers for two")
             }
             Clash::Register => format!(
@@ -233,21 +235,31 @@ impl Trial<'_> {
             ),
             _ if self.needs[..length].iter().any(|need| need.pair) => {
                 format!(
-                    "none of the {total} counters is left for `{name}`, since some of these events take two"
+                    "none of the {total} counters is left for `{newcomer}`, since some of these events take two"
                 )
             }
             Clash::Taken if need.general != self.board.general => {
-                format!(
-                    "`{name}` can use only {}, which {} {}",
-                    allowed(need),
-                    rivals.join(" and "),
-                    if rivals.len() == 1 { "needs too" } else { "need too" }
-                )
+                let holders = match &rivals[..] {
+                    [others @ .., last] if !others.is_empty() => {
+                        format!("{} and {last} need", others.join(", "))
+                    }
+                    _ => format!("{} needs", rivals.concat()),
+                };
+                format!("`{name}` can use only {}, which {holders} too", allowed(need))
             }
             Clash::Taken | Clash::Cap => {
-                format!("the PMU has {total} general counters, and `{name}` is one event too many")
+                format!(
+                    "the PMU has {total} general counters, and `{newcomer}` is one event too many"
+                )
             }
         }
+    }
+
+    /// How many different offcore filters the first `length` events have.
+    fn offcore_filters(&self, length: usize) -> usize {
+        let registers = self.needs[..length].iter().filter_map(|need| need.register);
+        let offcore = registers.filter(|(register, _)| register.alternate_id.is_some());
+        offcore.map(|(_, value)| value).collect::<BTreeSet<_>>().len()
     }
 
     /// Why a group that fits an empty PMU does not fit the real one.

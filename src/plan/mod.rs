@@ -26,10 +26,17 @@ fn is_hardware(kind: PmuKind) -> bool {
 
 /// The PMUs of two hardware events that have none in common, and so cannot be in one group.
 fn strangers<'a>(events: impl Iterator<Item = &'a Event>) -> Option<[&'a str; 2]> {
-    let mut hardware =
-        events.filter(|event| event.pmu_kind().is_some_and(is_hardware)).map(Event::encodings);
-    let first = hardware.next()?;
-    let stranger = hardware
-        .find(|other| other.iter().all(|theirs| first.iter().all(|ours| ours.pmu != theirs.pmu)))?;
-    Some([&first[0].pmu, &stranger[0].pmu])
+    let mut seen: Vec<Vec<&str>> = Vec::new();
+    for event in events.filter(|event| event.pmu_kind().is_some_and(is_hardware)) {
+        let pmus: Vec<&str> = event.encodings().iter().map(|one| one.pmu.as_str()).collect();
+        if let Some(earlier) =
+            seen.iter().find(|theirs| !theirs.iter().any(|pmu| pmus.contains(pmu)))
+        {
+            return Some([earlier[0], pmus[0]]);
+        }
+        if !seen.contains(&pmus) {
+            seen.push(pmus);
+        }
+    }
+    None
 }

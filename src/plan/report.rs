@@ -52,7 +52,7 @@ fn conflict(group: &GroupForecast) -> Option<Finding> {
         Outcome::RejectedAtOpen => "would be refused",
     };
     let finding = Finding::warning(FindingId::COUNTER_CONFLICT, format!("a group {fate}"))
-        .advice("`truecount stat` splits it, and `--passes` counts the parts exactly");
+        .advice("`truecount stat` reorders or splits it, and `--passes` counts the parts exactly");
     (group.events.len() > 1 && !group.counters.is_empty())
         .then(|| Finding { events: group.events.clone(), ..finding })
 }

@@ -35,6 +35,7 @@ fn groups_meet_the_fate_that_the_kernels_tables_give_them() {
     let offcore = |filter: u64| format!("cpu/event=0xb7,umask=1,offcore_rsp={filter:#x}/");
     let (two_filters, three_filters) =
         ([1, 2, 1].map(offcore).join(","), [1, 2, 4].map(offcore).join(","));
+    let both_registers = format!("cpu/event=0xbb,umask=1,offcore_rsp=1/,{two_filters}");
     for (words, list, outcome, reason) in [
         ("ivybridge smt-off", "r080008a3,r0c000ca3", RejectedAtOpen, "only counter 2"),
         ("ivybridge", "rc4,rc5,r2c4,r0c000ca3", Fits, ""),
@@ -56,6 +57,13 @@ fn groups_meet_the_fate_that_the_kernels_tables_give_them() {
         ("icelake", "slots,topdown-retiring,topdown-retiring", RejectedAtOpen, "twice"),
         ("icelake", "slots,cpu/event=0,umask=0x80,cmask=1/", RejectedAtOpen, "no cmask"),
         ("alderlake", "cpu_core/cycles/,cpu_atom/cycles/", RejectedAtOpen, "two hardware PMUs"),
+        ("alderlake", "instructions,cpu_core/r3c/,cpu_atom/r3c/", RejectedAtOpen, "two hardware"),
+        ("icelake", "slots,cpu/event=0,umask=0x80,config1=1/", RejectedAtOpen, "no filter"),
+        ("icelakex", "slots,cpu/event=0,umask=0x80,in_tx=1/", RejectedAtOpen, "other flag"),
+        ("haswell", "instructions,instructions,rc4,rc5,r2c4,r8c4", RejectedAtOpen, "`r8c4` is one"),
+        ("skylake smt-off", "r1d1,r2d1,r4d1,r8d1,r10d1", RejectedAtOpen, "`r2d1`, `r4d1` and"),
+        ("skylake", &both_registers, RejectedAtOpen, "holds with another value"),
+        ("neoverse-v2", "r8,r8,r8,r8,r8,r8,armv8_pmuv3_0/r11,config1=32/", RejectedAtOpen, "6 gen"),
         ("alderlake", "rc4,rc4,rc4,rc4,rc4,rc4,rc4", RejectedAtOpen, "on cpu_atom"),
         ("skylakex", "cycles,uncore_imc/cas_count_read/", RejectedAtOpen, "two hardware PMUs"),
         ("zen3 no-watchdog", "rff03,rff03,rff03", Fits, ""),
