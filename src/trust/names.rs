@@ -3,10 +3,12 @@
 use super::{Detail, Ruling};
 use crate::errata::Case;
 use crate::event::{self, Code, Decoded};
-use crate::machine::Machine;
+use crate::machine::{Machine, Style};
 use crate::model::{Encoding, Event, Finding, FindingId, Origin, Severity, Tables, Verdict};
 
 const TABLES: &str = "Linux, tools/perf/pmu-events";
+const INTEL_CYCLES: u64 = 0x3c;
+const INTEL_INSTRUCTIONS: u64 = 0xc0;
 
 /// Rulings on the name that the user chose.
 pub(super) fn of_name(row: usize, event: &Event, machine: &Machine, detail: Detail) -> Vec<Ruling> {
@@ -137,7 +139,16 @@ fn raw_code(row: usize, case: &Case, decoded: &Decoded) -> Option<Ruling> {
 fn not_precise(case: &Case, decoded: &Decoded) -> Option<Finding> {
     // Offcore events have a rule of their own, which says what to use instead.
     let is_offcore = case.code.is_some_and(Code::is_offcore);
-    (decoded.precise() == Some(false) && !is_offcore).then(|| {
+    // The kernel swaps precise cycles for an event that is (`intel_pebs_aliases_*`), and from Ice
+    // Lake on the fixed counters sample precisely themselves.
+    let on_core = case.code.zip(case.machine.core(&case.encoding.pmu));
+    let is_provided = on_core.is_some_and(|(code, core)| {
+        core.style() == Style::Intel
+            && (code.config == INTEL_CYCLES
+                || (code.config == INTEL_INSTRUCTIONS
+                    && core.constraint(code.config, 1).fixed != 0))
+    });
+    (decoded.precise() == Some(false) && !is_offcore && !is_provided).then(|| {
         Finding::warning(FindingId::NOT_PRECISE, "the vendor's tables do not list this event as precise; the kernel may accept `:p`, but samples will not point at the instruction that caused it")
             .advice("`truecount list --precise` shows the events that are")
             .source(TABLES)
