@@ -1,6 +1,7 @@
 //! From an encoding back to the names that the tables have for it.
 
-use super::{Code, entries_on, instances, pfm};
+use super::tabled::entries_where;
+use super::{Code, instances, pfm};
 use crate::catalog::Entry;
 use crate::machine::Machine;
 use crate::model::{Attr, Encoding, PmuKind, PmuType};
@@ -25,13 +26,17 @@ impl<'m> Decoded<'m> {
         let (mut exact, mut near, mut same_event, mut parts) = (vec![], vec![], vec![], vec![]);
         let mut covered = 0;
         let searched = code.is_some() || matches!(encoding.kind, PmuKind::Uncore | PmuKind::Other);
-        let mut entries: Vec<_> =
-            searched.then(|| entries_on(&encoding.pmu, machine)).into_iter().flatten().collect();
+        let is_related = |attr: &Attr| match code.map(|code| (code, code.like(attr))) {
+            Some((code, theirs)) => code.event == theirs.event || code.counts_as(theirs),
+            None => words(attr) == words(&encoding.attr),
+        };
+        let mut entries =
+            if searched { entries_where(&encoding.pmu, machine, is_related) } else { Vec::new() };
         // Intel's uncore events start with `unc_`; other names for them are perf's derived ones.
         entries.sort_by_key(|(entry, _)| (entry.deprecated(), !entry.name().starts_with("unc_")));
         for (entry, attr) in entries {
             let Some((code, theirs)) = code.map(|code| (code, code.like(&attr))) else {
-                exact.extend((words(&attr) == words(&encoding.attr)).then_some(entry));
+                exact.push(entry);
                 continue;
             };
             if code.counts_as(theirs) {
@@ -195,7 +200,7 @@ mod tests {
             modifiers in prop::sample::select(vec!["", ":u", ":k"]),
         ) {
             let machine = model.get(&Model::all().collect::<Vec<_>>()).machine();
-            let entries: Vec<_> = machine.pmu_names().flat_map(|pmu| entries_on(pmu, &machine)).collect();
+            let entries: Vec<_> = machine.pmu_names().flat_map(|pmu| crate::event::entries_on(pmu, &machine)).collect();
             let (entry, _) = entry.get(&entries);
             let one = |list: &str| resolve(list, &machine).unwrap().remove(0).events.remove(0);
             let event = one(&format!("{}{}", entry.name(), if entry.is_core() { modifiers } else { "" }));

@@ -12,21 +12,47 @@ pub(crate) fn entries_on<'m>(
     pmu: &str,
     machine: &'m Machine,
 ) -> impl Iterator<Item = (Entry<'m>, Attr)> + use<'m> {
-    let instance = match machine.pmu(pmu) {
+    instance(pmu, machine).into_iter().flat_map(move |pmu| {
+        machine.catalog().entries().filter_map(move |listed| encoded(listed, &pmu, machine))
+    })
+}
+
+/// Those of [`entries_on`] whose encoding is wanted. However many events are looked up, the whole
+/// table is encoded once.
+pub(super) fn entries_where<'m>(
+    pmu: &str,
+    machine: &'m Machine,
+    is_wanted: impl Fn(&Attr) -> bool,
+) -> Vec<(Entry<'m>, Attr)> {
+    let Some(instance) = instance(pmu, machine) else { return Vec::new() };
+    let (entries, encode) =
+        (|| machine.catalog().entries(), |listed| encoded(listed, &instance, machine));
+    let attrs = machine.tabled(pmu, || entries().map(|listed| Some(encode(listed)?.1)).collect());
+    let wanted =
+        entries().zip(attrs.iter()).filter(|(_, attr)| attr.as_ref().is_some_and(&is_wanted));
+    wanted.filter_map(|(listed, _)| encode(listed)).collect()
+}
+
+fn instance<'m>(pmu: &str, machine: &'m Machine) -> Option<Instance<'m>> {
+    match machine.pmu(pmu) {
         Some(pmu) => Some(Instance::new(pmu, machine)),
         None => instances::cores(machine).into_iter().find(|core| core.name == pmu),
+    }
+}
+
+fn encoded<'m>(
+    listed: Entry<'m>,
+    pmu: &Instance<'m>,
+    machine: &'m Machine,
+) -> Option<(Entry<'m>, Attr)> {
+    let entry = match pmu.kind {
+        PmuKind::Core => pmu.entry(listed.name()).filter(|e| e.pmu() == listed.pmu())?,
+        _ => {
+            Some(listed).filter(|entry| entry.is_for(pmu.name, || machine.identifier(pmu.name)))?
+        }
     };
-    instance.into_iter().flat_map(move |pmu| {
-        machine.catalog().entries().filter_map(move |listed| {
-            let entry = match pmu.kind {
-                PmuKind::Core => pmu.entry(listed.name()).filter(|e| e.pmu() == listed.pmu())?,
-                _ => Some(listed)
-                    .filter(|entry| entry.is_for(pmu.name, || machine.identifier(pmu.name)))?,
-            };
-            let mut attr = Attr::new(pmu.pmu_type, 0);
-            set(entry, &pmu, &mut attr).ok().map(|()| (entry, attr))
-        })
-    })
+    let mut attr = Attr::new(pmu.pmu_type, 0);
+    set(entry, pmu, &mut attr).ok().map(|()| (entry, attr))
 }
 
 /// A bare name that the tables have for every core PMU that could have it. This is the common

@@ -19,6 +19,7 @@ mod tests;
 mod topology;
 pub(crate) mod uncore;
 
+use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 
 pub(crate) use constraint::ExtraRegister;
@@ -89,6 +90,7 @@ struct PmuSlot {
     alias_names: OnceCell<Vec<String>>,
     core: OnceCell<Option<Core>>,
     observed: OnceCell<Observed>,
+    tabled: OnceCell<Vec<Option<Attr>>>,
 }
 
 /// A core PMU's counters as an experiment found them. A guest may have fewer than its CPU's model.
@@ -206,7 +208,21 @@ impl Machine {
         rows: impl FnMut(Option<&Identity>) -> Result<Vec<Row>, E>,
     ) -> Result<(), E> {
         self.catalog();
+        self.pmus.get_mut().into_iter().flatten().for_each(|slot| slot.tabled = OnceCell::new());
         self.catalog.get_mut().expect("it has just been made").add(rows)
+    }
+
+    /// For each entry of the catalog, its encoding on this PMU. `encode` is called when these are
+    /// not yet known.
+    pub fn tabled(
+        &self,
+        pmu: &str,
+        encode: impl FnOnce() -> Vec<Option<Attr>>,
+    ) -> Cow<'_, [Option<Attr>]> {
+        match self.slot(pmu) {
+            Some(slot) => Cow::Borrowed(slot.tabled.get_or_init(encode)),
+            None => Cow::Owned(encode()),
+        }
     }
 
     pub fn alias_names(&self, pmu: &str) -> &[String] {
@@ -293,6 +309,7 @@ impl Machine {
                 alias_names: OnceCell::new(),
                 core: OnceCell::new(),
                 observed: OnceCell::new(),
+                tabled: OnceCell::new(),
             };
             self.source.pmu_names().into_iter().map(slot).collect()
         })
