@@ -18,7 +18,8 @@ pub(super) fn events(spec: &Spec, machine: &Machine) -> Result<Vec<Event>, Fault
     resolve(spec, machine).map_err(|fault| suggest::improve(fault, spec, machine))
 }
 
-fn resolve(spec: &Spec, machine: &Machine) -> Result<Vec<Event>, Fault> {
+/// As [`events`], without the search of other CPUs' tables for help on a fault.
+pub(super) fn resolve(spec: &Spec, machine: &Machine) -> Result<Vec<Event>, Fault> {
     let terms = Terms::sort(spec.terms.as_deref().unwrap_or_default())?;
     let lookup = Lookup { spec, terms: &terms.for_pmu, machine };
     if let Head::Name(name) = spec.head

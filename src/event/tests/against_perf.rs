@@ -27,7 +27,7 @@ type Folders<'a> = BTreeMap<String, &'a str>;
 #[test]
 #[ignore = "needs TRUECOUNT_TEST_PERF"]
 fn every_name_has_perfs_encoding() {
-    let perf = env::var_os("TRUECOUNT_TEST_PERF").expect("TRUECOUNT_TEST_PERF names a perf");
+    let perf = env::var("TRUECOUNT_TEST_PERF").expect("TRUECOUNT_TEST_PERF names a perf");
     let (mut differences, mut compared) = (Vec::new(), 0);
     for table in Table::all() {
         let model = Model::find(table.name()).unwrap();
@@ -54,7 +54,7 @@ fn every_name_has_perfs_encoding() {
             let groups = resolve(&format!("{pmu}/{}/", entry.name()), &machine).unwrap();
             ours.insert(spec, groups[0].events[0].encodings()[0].attr);
         }
-        let theirs = ask(Path::new(&perf), model.identity(), &machine, &folders, ours.keys());
+        let theirs = ask(&perf, model.identity(), &machine, &folders, ours.keys());
         for (spec, attr) in &ours {
             if Some(attr) != theirs.get(spec) {
                 differences.push(format!("{}: {spec}", table.name()));
@@ -67,7 +67,7 @@ fn every_name_has_perfs_encoding() {
 }
 
 fn ask<'a>(
-    perf: &Path,
+    perf: &str,
     identity: &Identity,
     machine: &Machine,
     folders: &Folders,
@@ -79,7 +79,9 @@ fn ask<'a>(
     if let Identity::X86 { stepping, .. } = &mut cpuid {
         stepping.get_or_insert(0);
     }
-    let output = Command::new(perf)
+    let mut words = perf.split_whitespace();
+    let output = Command::new(words.next().unwrap())
+        .args(words)
         .env("SYSFS_PATH", sysfs.path())
         .env("PERF_CPUID", cpuid.to_string())
         .args(["stat", "-vv"])

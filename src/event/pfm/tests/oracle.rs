@@ -11,6 +11,8 @@ use super::machine;
 use crate::catalog::pfm::{Pmu, Register};
 use crate::event::pfm::spell;
 use crate::event::{EventError, resolve};
+use crate::event::{lookup, syntax};
+use crate::machine::Machine;
 use crate::model::{Event, Tables};
 
 #[test]
@@ -47,7 +49,7 @@ fn compare(pmu: Pmu, oracle: &Path, tally: &mut BTreeMap<&str, usize>, wrong: &m
     for (index, line) in String::from_utf8(answers.stdout).unwrap().lines().enumerate() {
         let (text, theirs) = line.split_once('\t').unwrap();
         let theirs = without_kernel_bits(pmu, theirs);
-        let event = resolve(text, &machine).map(|mut groups| groups.remove(0).events.remove(0));
+        let event = one(text, &machine);
         let ours = event.as_ref().map_or("-".to_owned(), answer);
         match if ours == theirs { Some("the same") } else { excuse(text, &theirs, &event) } {
             Some(reason) => *tally.entry(reason).or_default() += 1,
@@ -64,6 +66,15 @@ fn compare(pmu: Pmu, oracle: &Path, tally: &mut BTreeMap<&str, usize>, wrong: &m
             }
         }
     }
+}
+
+/// Thousands of the names are wrong on purpose, and the help for each would take minutes in all.
+fn one(text: &str, machine: &Machine) -> Result<Event, EventError> {
+    let events = match syntax::single(text) {
+        Some(spec) => lookup::resolve(&spec, machine).map_err(|fault| fault.within(text))?,
+        None => resolve(text, machine)?.remove(0).events,
+    };
+    Ok(events.into_iter().next().unwrap())
 }
 
 fn answer(event: &Event) -> String {
