@@ -45,8 +45,7 @@ pub(super) fn look_up(name: &str, machine: &Machine) -> Named {
 }
 
 fn one(spelling: &str, machine: &Machine) -> Option<Event> {
-    let mut events =
-        event::resolve(spelling, machine).ok()?.into_iter().flat_map(|group| group.events);
+    let mut events = event::try_resolve(spelling, machine)?.into_iter();
     events.next().filter(|event| events.next().is_none() && event.kind.obstacle().is_none())
 }
 

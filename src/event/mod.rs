@@ -58,6 +58,12 @@ pub(crate) fn resolve_flat(list: &str, machine: &Machine) -> Result<Vec<Event>, 
     }
 }
 
+/// One event's spelling, for a caller that has no use for the reason if it is wrong. Finding the
+/// help for that can take milliseconds.
+pub(crate) fn try_resolve(spelling: &str, machine: &Machine) -> Option<Vec<Event>> {
+    lookup::resolve(&syntax::single(spelling)?, machine).ok()
+}
+
 fn groups(list: &str, machine: &Machine) -> Result<Vec<Group>, Fault> {
     if list.len() > MAX_LIST_BYTES {
         return Err(Token { text: "", start: 0 }.fault("the event list is longer than 1 MiB"));

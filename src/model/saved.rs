@@ -58,9 +58,9 @@ pub(crate) struct SavedSum {
     /// unless the file is wrong.
     pub lines: u64,
     pub shares: f64,
-    /// Lines with `<not counted>` at a share of 0%, or with none shown.
+    /// Lines with `<not counted>` at a share of 0%, or with none shown where nothing suggests a sleep.
     pub never_ran: u64,
-    /// Lines with `<not counted>` at 100%, or with 0 counters. They lose nothing.
+    /// Lines with `<not counted>` at 100%, with 0 counters, or for a sleep. They lose nothing.
     pub idle: u64,
     /// Lines with `<not supported>`.
     pub unsupported: u64,
