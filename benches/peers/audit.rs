@@ -43,12 +43,13 @@ fn run(layout: Layout) -> Result<Table> {
     let audit = |name, size| -> Result<Program> {
         let path = folder.path().join(name);
         let cycles = write_log(&path, layout, size)?;
-        let mut audit = Program { name, ..Program::truecount().args(&["audit"]) };
+        let mut audit =
+            Program { name, ..Program::truecount().args(&["audit", "--format", "json"]) };
         audit.argv.push(path.into());
         // A reader that gives up early would look fast.
-        let report = audit.output()?.replace(',', "");
+        let report = audit.output()?;
         if !report.contains(&cycles.to_string()) {
-            return Err(format!("audit did not find the {cycles} cycles:\n{report}").into());
+            return Err(format!("audit did not find the {cycles} cycles").into());
         }
         Ok(audit)
     };

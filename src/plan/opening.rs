@@ -6,7 +6,9 @@
 use std::collections::BTreeSet;
 
 use super::{Bond, Unit, is_hardware, strangers};
-use crate::model::{Cause, Denial, Encoding, Event, EventKind, Incident, PmuKind, Refusal};
+use crate::model::{
+    Cause, Denial, Encoding, Event, EventKind, Incident, PmuKind, PmuType, Refusal,
+};
 
 /// One encoding of one event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,6 +146,16 @@ impl Plan {
         match refusal.cause {
             Cause::Denied(Denial::KernelMode) if !narrowed && self.may_narrow(member.row) => {
                 self.narrow()
+            }
+            // What holds for one core event holds for all, so the others are not tried.
+            Cause::NoPmu => {
+                let members = self.groups.iter().flat_map(|group| group.members.clone());
+                let for_cpu = [PmuType::HARDWARE, PmuType::HW_CACHE, PmuType::RAW];
+                let is_alike = |other: &Member| {
+                    *other == member || for_cpu.contains(&self.encoding(*other).attr.pmu_type)
+                };
+                let on_core: Vec<Member> = members.filter(is_alike).collect();
+                on_core.into_iter().for_each(|other| self.refuse(other, refusal.clone()));
             }
             Cause::Precise => {
                 self.events[member.row].encodings_mut()[member.encoding].attr.precise_ip = 0;

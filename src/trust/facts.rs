@@ -24,6 +24,10 @@ pub(super) fn rule<'a>(
         ) {
             continue;
         }
+        // Nor is there anything to say of counters that the machine does not have.
+        if refused == Some(true) && machine.core_pmus().is_empty() {
+            continue;
+        }
         let rules = rules.get_or_insert_with(|| {
             errata::for_machine(machine, |rule| {
                 detail == Detail::Full || rule.get("shown").is_none()
