@@ -21,11 +21,13 @@ pub(super) struct Sink {
     destination: Destination,
     /// The first write that failed.
     failure: Option<Failure>,
+    /// For the current destination, found at the first write.
+    colour: Option<ColorChoice>,
 }
 
 impl Sink {
     pub fn new(destination: Destination) -> Self {
-        Self { destination, failure: None }
+        Self { destination, failure: None, colour: None }
     }
 
     pub fn is_stderr(&self) -> bool {
@@ -55,18 +57,27 @@ impl Sink {
             self.failure.get_or_insert(failure);
         }
         let (result, name) = match &mut self.destination {
-            Destination::Open { file, name } => {
-                (write_whole(AutoStream::choice(file), file, styled), name.as_str())
-            }
+            Destination::Open { file, name } => (
+                write_whole(
+                    *self.colour.get_or_insert_with(|| AutoStream::choice(file)),
+                    file,
+                    styled,
+                ),
+                name.as_str(),
+            ),
             _ => (
-                write_whole(AutoStream::choice(&io::stderr()), &mut io::stderr(), styled),
+                write_whole(
+                    *self.colour.get_or_insert_with(|| AutoStream::choice(&io::stderr())),
+                    &mut io::stderr(),
+                    styled,
+                ),
                 "standard error",
             ),
         };
         if let Err(error) = result {
             self.failure.get_or_insert(Failure::writing(name, &error));
             if !self.is_stderr() && !self.is_unread() {
-                self.destination = Destination::Stderr;
+                (self.destination, self.colour) = (Destination::Stderr, None);
                 self.write(styled);
             }
         }

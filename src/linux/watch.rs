@@ -121,9 +121,9 @@ impl<'m, 'a> Watch<'m, 'a> {
         };
         self.child.iter().for_each(Child::release);
         loop {
-            let ready = self.sleep(&schedule)?;
-            if self.has_ended()
-                || self.on_ready(ready)?.is_break()
+            let [control, hotplug, signals] = self.sleep(&schedule)?;
+            if self.has_ended(signals)
+                || self.on_ready([control, hotplug])?.is_break()
                 || self.on_time(&mut schedule, on_interval)?.is_break()
             {
                 return self.finish(&schedule, on_interval);
@@ -131,8 +131,8 @@ impl<'m, 'a> Watch<'m, 'a> {
         }
     }
 
-    /// Returns whether the control channel and the hotplug announcements are ready.
-    fn sleep(&self, schedule: &Schedule) -> Result<[bool; 2], Error> {
+    /// Returns whether the control channel, the hotplug announcements and the signals are ready.
+    fn sleep(&self, schedule: &Schedule) -> Result<[bool; 3], Error> {
         let optional = [
             self.meter.control.as_ref().and_then(|control| control.fd()),
             self.hotplug.as_ref().and_then(Hotplug::fd),
@@ -146,10 +146,18 @@ impl<'m, 'a> Watch<'m, 'a> {
         let mut fds: Vec<_> = fds.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
         sleep(&mut fds, deadlines.into_iter().flatten().min()).map_err(Error::system("wait"))?;
         let mut ready = fds.iter().map(|fd| !fd.revents().is_empty());
-        Ok([optional[0], optional[1]].map(|fd| fd.is_some() && ready.next() == Some(true)))
+        let [control, hotplug, _] = optional.map(|fd| fd.is_some() && ready.next() == Some(true));
+        Ok([control, hotplug, ready.next() == Some(true)])
     }
 
-    fn has_ended(&mut self) -> bool {
+    fn has_ended(&mut self, signalled: bool) -> bool {
+        // A child's exit is a signal too.
+        (signalled && self.take_signals())
+            || self.survivors.as_mut().is_some_and(Survivors::have_ended)
+    }
+
+    /// Passes signals on and reaps. Returns whether that ends the run.
+    fn take_signals(&mut self) -> bool {
         while let Some(stop) = self.meter.signals.next_stop() {
             let (_, first) = *self.signal.get_or_insert((stop.signal, Instant::now()));
             match &self.child {
@@ -159,7 +167,6 @@ impl<'m, 'a> Watch<'m, 'a> {
             }
         }
         self.child.as_mut().is_some_and(|child| child.reap().is_some())
-            || self.survivors.as_mut().is_some_and(Survivors::have_ended)
     }
 
     fn on_ready(&mut self, [control, hotplug]: [bool; 2]) -> Result<ControlFlow<()>, Error> {
